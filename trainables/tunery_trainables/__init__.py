@@ -1,0 +1,1 @@
+"""Model families, training and prediction. Nothing here needs Ray, Optuna or MLflow."""

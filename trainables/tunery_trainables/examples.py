@@ -1,0 +1,47 @@
+"""What every family learns from: examples, and the problem that they pose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+UNSEEN = -1
+"""The target of an evaluated row whose class the model does not have. It always counts as an error."""
+
+
+class Example(NamedTuple):
+    id: str
+    segments: tuple[str, ...]  # one text or a pair; a choice has one shared text or none
+    target: float | None = None  # the index of a class or an option, or a number
+    group: int = 0  # related rows share a group, and a group is never split
+    options: tuple[str, ...] = ()
+    spans: tuple[tuple[int, int], ...] = ()  # character ranges in the first segment
+    context: tuple[str, str] = ("", "")  # the text before and after the first segment
+    slices: tuple[tuple[str, str], ...] = ()  # (column, value), for scores per slice
+    extras: tuple[tuple[str, str], ...] = ()  # (column, value), read by training-only transforms
+
+    def sequences(self) -> list[tuple[str, ...]]:
+        """What a model scores: the segments, or the segments with each option in turn."""
+        return [(*self.segments, option) for option in self.options] or [self.segments]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is predicted. Predictions are float32 arrays of shape (rows, width): probabilities, or numbers."""
+
+    kind: Literal["class", "choice", "number"]
+    labels: tuple[str, ...] = ()  # the classes or options, in the user's spelling
+
+    @property
+    def width(self) -> int:
+        return len(self.labels) or 1
+
+    @property
+    def outputs(self) -> int:
+        """Scores per sequence. One shared model gives each option a single score."""
+        return len(self.labels) if self.kind == "class" else 1
+
+    def targets(self, examples: Sequence[Example]) -> np.ndarray:
+        dtype = np.float64 if self.kind == "number" else np.int64
+        return np.array([example.target for example in examples], dtype=dtype)
