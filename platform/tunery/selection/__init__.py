@@ -1,0 +1,1 @@
+"""Metrics, ensembles, decision rules and estimates: array work on stored predictions."""

@@ -1,0 +1,112 @@
+"""Choose the ensemble, and say how well that choice does on rows that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tunery.selection.contest import Contest, Entry
+from tunery.selection.methods import Ensemble, best, methods_for
+from tunery.selection.metrics import Metric
+from tunery.selection.ranking import corrected_merit
+from tunery.selection.resampling import FOLDS, Folds, deal_for_validation
+from tunery_trainables.blend import Blend
+from tunery_trainables.errors import InputError, unknown
+
+METHODS = ("auto", "best", "average", "vote", "greedy")
+OUTSIDERS = 4  # room on the shortlist for the best of each family, which are weaker but err differently
+
+
+@dataclass(frozen=True)
+class Selection:
+    members: list[int]  # candidate indices, in the order that the blend takes them
+    blend: Blend
+    method: str
+    validation: float  # cross-validates the whole procedure
+    best_single: int
+    best_single_blend: Blend  # that candidate's own decision rule, without which the comparison is unfair
+    best_single_validation: float
+    comparison: dict[str, float]  # each method's cross-validated score, on which the choice was made
+
+
+class _Choice(NamedTuple):
+    ensemble: Ensemble
+    single: Ensemble
+    comparison: dict[str, float]
+
+
+def max_trials_needed(max_members: int) -> int:
+    """How many of the trials with the highest merit should stay available as members."""
+    return max_members + 3
+
+
+def select(
+    candidates: Sequence[np.ndarray],
+    targets: np.ndarray,
+    groups: np.ndarray,
+    metric: Metric,
+    method: str = "auto",
+    max_members: int = 5,
+    seed: int = 0,
+    costs: Sequence[int] | None = None,
+    available: Sequence[bool] | None = None,
+) -> Selection:
+    """Members' `costs` sum to at most `max_members`, unless there is only one. All are `available`."""
+    everyone = range(len(candidates))
+    eligible = [index for index in everyone if available is None or available[index]]
+    _check(method, metric, max_members, eligible, len(targets))
+    methods = methods_for(method, metric.problem.kind != "number", max_members)
+    rng = np.random.default_rng(seed)
+
+    def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
+        truth = targets[rows]
+        entries = [
+            Entry(index, *corrected_merit(metric, truth, at(rows, index)), costs[index] if costs else 1)
+            for index in among
+        ]
+        entries.sort(key=lambda entry: -entry.merit)
+        shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]
+        predictions = [at(rows, entry.index) for entry in shortlist]
+        folds = Folds(truth, groups[rows], rng)
+        contest = Contest(metric, truth, folds, shortlist, predictions, max_members, rng)
+        winner, comparison = contest.winner(methods)
+        return _Choice(contest.build(winner), contest.build(best), comparison)
+
+    def at(rows: np.ndarray, index: int) -> np.ndarray:
+        return np.asarray(candidates[index]).take(rows, axis=0)
+
+    ensemble, single, comparison = choose(np.arange(len(targets)), eligible)
+
+    # Every candidate takes part here: which ones stayed available was itself decided on these rows.
+    held_out = np.empty((2, *candidates[0].shape), dtype=np.float32)
+    folds = deal_for_validation(groups, FOLDS, rng, targets)
+    for fold in range(folds.max() + 1):
+        rows, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        choice = choose(rest if len(rest) else rows, everyone)
+        for result, (_, members, blend) in zip(held_out, (choice.ensemble, choice.single), strict=True):
+            result[rows] = blend([at(rows, member) for member in members])
+
+    return Selection(
+        members=ensemble.members,
+        blend=ensemble.blend,
+        method=ensemble.name,
+        validation=metric(targets, held_out[0]),
+        best_single=single.members[0],
+        best_single_blend=single.blend,
+        best_single_validation=metric(targets, held_out[1]),
+        comparison=comparison,
+    )
+
+
+def _check(method: str, metric: Metric, max_members: int, eligible: Sequence[int], rows: int) -> None:
+    if method not in METHODS:
+        raise unknown("ensemble method", method, METHODS)
+    if method == "vote" and metric.problem.kind == "number":
+        raise InputError("Numbers cannot be voted on. Use --method average.")
+    if max_members < 1:
+        raise InputError(f"An ensemble cannot have {max_members} members. Set --max-members to 1 or more.")
+    if not eligible:
+        raise InputError("No finished trial has kept its weights. Run more trials first.")
+    if not rows:
+        raise InputError("There are no validation rows to select on. Give more labelled rows.")
