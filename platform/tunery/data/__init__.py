@@ -1,0 +1,1 @@
+"""From files, frames and data set names to training, validation and test examples."""

@@ -1,0 +1,139 @@
+"""CSV, TSV and plain lines. The csv module parses; this module picks the dialect that fits the file."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tunery.data.files import format_suffix, open_file
+from tunery.data.header import SAMPLE_ROWS, Row, column_number, frames, named_header
+from tunery.data.limits import MAX_CELL_CHARACTERS
+from tunery.data.settings import NO_DELIMITER, ReadOptions
+from tunery_trainables.errors import InputError
+
+_DELIMITERS = "\t;,|@"  # on a tie the earlier wins: decimal commas fit between semicolons, not the reverse
+_UNSPLIT = "\uffff"  # a noncharacter, so that the csv module leaves each line whole
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+
+
+def read_delimited(
+    path: Path, options: ReadOptions, expect: Sequence[str], size: int
+) -> Iterator[pd.DataFrame]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    with open_file(path, encoding=options.encoding) as file:
+        lines = list(islice(file, SAMPLE_ROWS))
+        if any("\0" in line for line in lines[:1]):
+            raise InputError(
+                "It is not a text file. Give it the extension of its format, or pass --encoding."
+            )
+        is_table = format_suffix(path) in _TABLE_SUFFIXES
+        delimiter = options.delimiter or _choose_delimiter(lines, expect, is_table)
+        if delimiter == NO_DELIMITER:
+            delimiter = _UNSPLIT
+        plain_lines = delimiter == _UNSPLIT and not is_table
+        dialect = {"delimiter": delimiter, "skipinitialspace": _is_spaced(lines, delimiter)}
+        quotes, header = options.quotes, options.header
+        if quotes is None:
+            quotes = not plain_lines and _quotes_enclose(path, options.encoding, dialect)
+        if plain_lines and header is None:
+            header = named_header(_parse(lines[:1], delimiter), expect) is not None
+        file.seek(0)
+        yield from frames(_rows(file, quotes, dialect), expect, header, size)
+
+
+def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterator[Row]:
+    reader = csv.reader(
+        lines, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, strict=True, **dialect
+    )
+    line = 0
+    try:
+        for row in reader:
+            yield row
+            line = reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            cause = f"a cell of over {MAX_CELL_CHARACTERS:,} characters. Shorten it, or close its quote."
+        else:
+            cause = 'a quote that does not end with its cell. Write inner quotes as "", or pass --no-quotes.'
+        raise InputError(f"Line {line + 1} has {cause}") from None
+
+
+def _parse(lines: Sequence[str], delimiter: str, quotes: bool = True) -> list[Row]:
+    """A lenient reading of a sample, which may end inside a cell."""
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    spaced = delimiter != " "
+    return [
+        row for row in csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced) if row
+    ]
+
+
+def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: bool) -> str:
+    """The delimiter that lays bare the header, or else the one that gives the rows one width."""
+    headers = {}
+    for delimiter in _DELIMITERS:
+        rows = _parse(lines, delimiter, quotes=False), _parse(lines, delimiter)
+        for sample in rows:
+            if (position := named_header(sample, expect)) is not None:
+                headers[delimiter] = len(sample[position])
+    if headers:
+        widest = max(headers, key=headers.__getitem__)
+        if headers[widest] == 1:
+            return NO_DELIMITER
+        if is_table or _agreement(lines, widest) > 0.5:
+            return widest
+
+    best = max(_DELIMITERS[:-1] if is_table else _DELIMITERS, key=lambda it: _agreement(lines, it))
+    agreement = _agreement(lines, best)
+    if is_table:
+        return best if agreement > 0.5 else NO_DELIMITER
+    # Sentences hold commas too, so a .txt file is a table only on strong evidence.
+    numbered = any(map(column_number, expect))
+    likely = best == "\t" or numbered or (len(expect) != 1 and _has_label_column(_parse(lines, best)))
+    return best if agreement > 0.9 and likely else NO_DELIMITER
+
+
+def _agreement(lines: Sequence[str], delimiter: str) -> float:
+    """The share of rows that have the commonest number of cells, among rows of several cells."""
+    shares = [0.0]
+    for quotes in (True, False):
+        rows = _parse(lines, delimiter, quotes)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        # A delimiter that leaves quotes unpaired has cut through a quoted cell.
+        if widths and (quotes or delimiter == "\t"):
+            shares.append(max(widths.values()) / len(rows))
+    return max(shares)
+
+
+def _has_label_column(rows: Sequence[Row]) -> bool:
+    return any(len({row[end] for row in rows}) <= len(rows) / 2 for end in (0, -1))
+
+
+def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether the file was typed with a space after each delimiter, which would hide an opening quote."""
+    first = next((line for line in lines if delimiter in line), "")
+    return delimiter in ",;" and 0 < first.count(delimiter) == first.count(delimiter + " ")
+
+
+def _quotes_enclose(path: Path, encoding: str | None, dialect: dict[str, Any]) -> bool:
+    """Judged on the whole file, since one stray quote anywhere swallows the rows after it."""
+
+    def widths(quotes: bool) -> Counter[int]:
+        with open_file(path, encoding=encoding) as file:
+            return Counter(map(len, filter(None, _rows(file, quotes, dialect))))
+
+    with open_file(path, encoding=encoding) as file:
+        if not any('"' in block for block in iter(lambda: file.read(2**20), "")):
+            return False
+    try:
+        quoted = widths(True)
+    except InputError:
+        if dialect["delimiter"] not in ",;" or len(widths(False)) == 1:
+            return False
+        raise
+    plain = widths(False)
+    lines_are_rows = len(plain) == 1 and 1 not in plain and plain.total() > quoted.total()
+    return not lines_are_rows

@@ -1,0 +1,59 @@
+"""Which rows belong together, and so must stay in one split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tunery.data import near_duplicates
+from tunery.data.hashing import hash_all
+from tunery_trainables.examples import Example
+
+_LARGEST_SHARE = 0.3  # of all rows, in one group of near-duplicates
+_FEWEST_GROUPS = 4  # of a class: two to train on, and one for each held-out split
+_FEWEST_ROWS = 10  # a group or class below this is too small to call a template
+
+
+def text_groups(
+    examples: Sequence[Example], hashes: np.ndarray, strata: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """A key per row that near-duplicates share, and notices. `strata` are the classes of the first rows,
+    the ones that will be split: where a group is too large for that, it falls apart into finer ones."""
+    templates, groups = near_duplicates.find(examples)
+    loosened = np.zeros(len(groups), dtype=bool)
+    for finer in (templates, hashes):
+        crowded = np.isin(groups, _too_large(groups[: len(strata)], strata))
+        loosened |= crowded & (pd.Series(finer).groupby(groups).transform("nunique").to_numpy() > 1)
+        groups = np.where(crowded, finer, groups)
+        if not crowded.any():
+            break
+    notice = (
+        f"{loosened.sum():,} rows follow too few templates to keep each template in one split, "
+        "so the scores may flatter the model on other wordings."
+    )
+    # Rows with one hash may differ in template, as `a@b` and `a b` do.
+    return merged(groups, hashes), [notice] if loosened.any() else []
+
+
+def _too_large(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    rows = pd.Series(groups)
+    sizes = rows.value_counts(sort=False)
+    by_class = rows.groupby(strata)
+    starved = (by_class.transform("nunique") < _FEWEST_GROUPS) & (by_class.transform("size") >= _FEWEST_ROWS)
+    dominant = sizes.index[sizes >= max(_FEWEST_ROWS, _LARGEST_SHARE * len(groups))]
+    return np.concatenate([dominant.to_numpy(), groups[starved.to_numpy()]])
+
+
+def named_groups(values: pd.Series, fallback: np.ndarray) -> np.ndarray:
+    """A key per value of the user's group column. A row without a value keeps its fallback."""
+    names = values.str.strip().str.casefold().str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    keys = hash_all(b"group " + name.encode() for name in names.tolist())
+    return np.where((names != "").to_numpy(), keys, fallback)
+
+
+def merged(keys: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The groups of `keys`, joined wherever rows share a value of `other`. Each takes its smallest key."""
+    codes, unique = pd.factorize(keys)
+    partners = pd.Series(codes).groupby(other).transform("first").to_numpy()
+    differ = codes != partners
+    return near_duplicates.smallest_linked(unique, [(codes[differ], partners[differ])])[codes]

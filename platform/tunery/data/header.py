@@ -1,0 +1,125 @@
+"""From rows of cells to a table: where the header is, and which rows hold data."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import pandas as pd
+
+from tunery_trainables.columns import name_key
+from tunery_trainables.errors import InputError
+
+Row = list[str]
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 30
+_USUAL_NAMES = {"text", "label", "id"}
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+
+
+def column_number(name: str) -> int | None:
+    """3 for `3` and for `column3`."""
+    match = re.fullmatch(r"(?:column)?([1-9]\d*)", name_key(name))
+    return int(match[1]) if match else None
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def named_header(sample: Sequence[Row], expect: Sequence[str]) -> int | None:
+    """The position of the row that holds the most expected names, if any does."""
+    names = _USUAL_NAMES | {name_key(name) for name in expect if not name.isdigit()}
+    top = sample[:_TITLE_ROWS]
+    hits = [len(names.intersection(map(name_key, row))) for row in top]
+    if not any(hits):
+        return None
+    best = max(range(len(top)), key=lambda position: (hits[position], filled(top[position])))
+    # One hit under rows that are as full may be a mere cell, such as the class `text`.
+    under_titles = all(filled(row) < filled(top[best]) for row in top[:best])
+    return best if hits[best] > 1 or under_titles or max(map(len, sample)) == 1 else None
+
+
+def find_header(sample: Sequence[Row], expect: Sequence[str], header: bool | None) -> int | None:
+    """The position of the header row. The rows above it are titles."""
+    if header is False:
+        return None
+    if (named := named_header(sample, expect)) is not None:
+        return named
+    enough = min(2, max(map(filled, sample)))
+    first = next(position for position, row in enumerate(sample) if filled(row) >= enough)
+    trained_without = any(name.startswith("column") and column_number(name) for name in expect)
+    return first if header or (not trained_without and _reads_as_names(sample[first:])) else None
+
+
+def _reads_as_names(rows: Sequence[Row]) -> bool:
+    """Names are short, are no numbers or sentences, and do not come again in their column."""
+    for position, cell in enumerate(cell.strip() for cell in rows[0]):
+        below = {row[position].strip() for row in rows[1:] if position < len(row)}
+        is_sentence = len(cell.split()) > 4 or (" " in cell and cell.endswith((".", "!", "?")))
+        if cell and (_NUMBER.fullmatch(cell) or is_sentence or cell in below):
+            return False
+    return True
+
+
+def unique_names(cells: Iterable[object]) -> list[str]:
+    names: list[str] = []
+    for position, cell in enumerate(cells, 1):
+        name = str(cell).strip() or f"column{position}"
+        names.append(f"{name} ({position})" if name in names else name)
+    return names
+
+
+def lone_name(expect: Sequence[str]) -> str:
+    """The name of the only column of a file that names none."""
+    return expect[0] if len(expect) == 1 else "text"
+
+
+def frames(
+    rows: Iterator[Row], expect: Sequence[str], header: bool | None, size: int
+) -> Iterator[pd.DataFrame]:
+    """The rows under their column names, `size` at a time."""
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not any(map(filled, sample)):
+        raise InputError("It is empty. Give a file with one row per text.")
+    position = find_header(sample, expect, header)
+    if position is None:
+        width = max(map(_used_width, sample))
+        names = unique_names([""] * width) if width > 1 else [lone_name(expect)]
+        heading, start = None, 0
+    else:
+        heading, start = sample[position], position + 1
+        # Spreadsheets pad every row to the widest; a column without a name is kept only if it has cells.
+        used = max(map(_used_width, sample[position:]))
+        names = unique_names(heading[:used])
+    body = chain(sample[start:], rows)
+    data = _single_cells(body) if len(names) == 1 else body
+    fitted = _fitted(data, len(names), heading, start + 1)
+    yield pd.DataFrame(list(islice(fitted, size)), columns=names, dtype="str")
+    while chunk := list(islice(fitted, size)):
+        yield pd.DataFrame(chunk, columns=names, dtype="str")
+
+
+def _used_width(row: Row) -> int:
+    return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _single_cells(rows: Iterable[Row]) -> Iterator[Row]:
+    """In a file of one column a blank line is an empty text, unless the file ends with it."""
+    blanks = 0
+    for row in rows:
+        if row:
+            yield from [[""]] * blanks
+            yield row
+        blanks = 0 if row else blanks + 1
+
+
+def _fitted(rows: Iterable[Row], width: int, heading: Row | None, first: int) -> Iterator[Row]:
+    for number, row in enumerate(rows, first):
+        if width > 1 and (row == heading or not "".join(row).strip()):
+            continue  # an empty row, or the header again where two exports were joined
+        if len(row) > width and _used_width(row) > width:
+            raise InputError(
+                f"Row {number} has {len(row)} cells, but the table has {width} columns. "
+                "Put texts that hold the delimiter in double quotes, or name the right one with --delimiter."
+            )
+        yield row if len(row) == width else (row + [""] * width)[:width]

@@ -1,0 +1,119 @@
+"""From a column of labels to a problem and its targets."""
+
+import re
+import string
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tunery.data.limits import MAX_CLASSES
+from tunery.data.numbers import parse_numbers
+from tunery_trainables.columns import Columns
+from tunery_trainables.errors import InputError
+from tunery_trainables.examples import UNSEEN, Problem
+
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one class share. `Spam ` is `spam` and 1.0 is 1, but 007 is not 7."""
+    key = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "")
+
+
+def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:
+    """The classes in their commonest spelling, and notices of the spellings that were merged."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    counts = labels.value_counts()
+    _check_count(len(counts), labels, MAX_CLASSES * 10)
+    for spelling, count in counts.items():
+        if key := label_key(spelling):
+            spellings[key][spelling] = count
+    _check_classes(list(spellings), labels)
+    names, merged = [], []
+    for key in sorted(spellings, key=_natural_order):
+        found = spellings[key]
+        names.append(min(found, key=lambda it: (-found[it], len(it), it)).strip())
+        if len(found) > 1:
+            merged.append(f"The labels {listing(sorted(found))} are one class, {names[-1]!r}.")
+    if len(merged) > 5:
+        merged[5:] = [f"{len(merged) - 5} more classes have several spellings."]
+    return Problem("class", tuple(names)), merged
+
+
+def _natural_order(key: str) -> tuple[float, str]:
+    return float(key) if re.fullmatch(r"[-+]?\d+(\.\d+)?", key) else np.inf, key
+
+
+def _check_count(count: int, labels: pd.Series, limit: int = MAX_CLASSES) -> None:
+    if count > limit:
+        raise InputError(
+            f"Column {labels.name!r} has {count:,} values, and the limit is {MAX_CLASSES:,} classes. "
+            "Name another column with --label, or pass --regression for numbers."
+        )
+
+
+def _check_classes(keys: list[str], labels: pd.Series) -> None:
+    name = labels.name
+    if several := next((key for key in keys if re.fullmatch(r"""\[(["']).*\1, ?\1.*\1\]""", key)), None):
+        raise InputError(f"Column {name!r} has several labels in one row ({several}). Keep one per row.")
+    if len(keys) > 10 and sum(bool(_FRACTION.fullmatch(key)) for key in keys) > len(keys) / 2:
+        raise InputError(f"Column {name!r} holds numbers such as {listing(keys, 3)}. Pass --regression.")
+    _check_count(len(keys), labels)
+    if len(keys) > max(20, 0.9 * len(labels)):
+        raise InputError(
+            f"Nearly every row of column {name!r} has a value of its own, so these are no classes. "
+            "Name another column with --label, or pass --regression for numbers."
+        )
+
+
+def choice_problem(table: pd.DataFrame, label: str, columns: Columns) -> Problem:
+    """The options, named as the labels name them: by letter, by number, or else by column."""
+    keys = {label_key(value) for value in table[label].unique()} - {""}
+    count = len(columns.options)
+    letters = string.ascii_lowercase if table[label].str.islower().any() else string.ascii_uppercase
+    namings = [
+        columns.options,
+        tuple(letters[:count]),
+        tuple(map(str, range(count))),
+        tuple(map(str, range(1, count + 1))),
+    ]
+    fitting = [names for names in namings if keys <= set(map(label_key, names))]
+    if keys and fitting == namings[2:]:
+        raise InputError(
+            f"The labels {listing(sorted(keys))} may count the options from 0 or from 1. "
+            "Write them as letters or as the options' column names."
+        )
+    return Problem("choice", fitting[0] if fitting else columns.options)
+
+
+def targets(
+    table: pd.DataFrame, label: str, columns: Columns, problem: Problem, decimal: str | None
+) -> np.ndarray:
+    """A float per row: a number, or the index of a class or an option. NaN stands for no label."""
+    if problem.kind == "number":
+        return parse_numbers(table[label], decimal)
+    index = {label_key(name): float(position) for position, name in enumerate(problem.labels)} | {"": np.nan}
+    codes, spellings = pd.factorize(table[label])
+    found = np.array([index.get(label_key(spelling), UNSEEN) for spelling in spellings], dtype=float)[codes]
+    if problem.kind == "choice":
+        for row in np.flatnonzero(found == UNSEEN):
+            found[row] = _option_by_text(table.iloc[row], label, columns)
+    return found
+
+
+def _option_by_text(row: pd.Series, label: str, columns: Columns) -> int:
+    options = [label_key(row[name]) for name in columns.options]
+    if label_key(row[label]) not in options:
+        raise InputError(
+            f"The label {row[label]!r} in row {row.name + 1} names none of the {len(options)} options. "
+            "Write every label as a letter, a number, a column name or the option's text."
+        )
+    return options.index(label_key(row[label]))

@@ -1,0 +1,213 @@
+"""From settings to a task's data: read, label, group and split."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+import pandas as pd
+
+from tunery.data import published, roles
+from tunery.data.label_files import join_labels
+from tunery.data.labels import choice_problem, class_problem, listing, targets
+from tunery.data.language import is_english
+from tunery.data.partition import partition, with_groups
+from tunery.data.settings import DataSettings, ReadOptions
+from tunery.data.splits import SPLITS
+from tunery.data.tables import read_table, source_splits
+from tunery.data.task import TARGET, TaskData, to_examples
+from tunery_trainables.columns import Columns, find_column, require_column
+from tunery_trainables.errors import InputError
+from tunery_trainables.examples import UNSEEN, Example, Problem
+
+
+def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyType({})) -> TaskData:
+    """`given` holds in-memory tables under `data`, `validation` or `test`, to use instead of files."""
+    known = published.named(settings.data) if given.get("data") is None else None
+    sources = _sources(settings, given)
+    if known:
+        settings = known.settings_under(settings)
+    tables, columns, label, settings = _read(sources, settings)
+
+    problem, notices = _problem(tables["train"], label, columns, settings)
+    if known and known.classes and label == known.defaults["label"]:
+        problem = Problem("class", known.classes)
+    used = {
+        *columns.inputs,
+        *columns.slices,
+        *columns.extras,
+        columns.id,
+        settings.group,
+        settings.time,
+        label,
+    }
+    for split, table in tables.items():
+        if split == "test" and (label not in table or not table[label].str.strip().any()):
+            tables[split] = table.assign(**{TARGET: np.nan})
+        else:
+            table = table[[name for name in table if name in used]]
+            tables[split] = _labelled(table, split, label, columns, problem, settings, notices)
+    _check_variety(tables["train"], label, problem)
+
+    frames, found = partition(tables, columns, problem, settings)
+    notices += found
+    if problem.kind == "class" and not (known and known.classes):
+        problem = _keep_trained_classes(frames, problem)
+        _check_variety(frames["train"], label, problem)
+    if problem.kind == "class":
+        notices += _class_notices(frames, label, problem)
+    sample = frames["train"].sample(min(500, len(frames["train"])), random_state=0)
+    english = is_english(text for name in columns.inputs for text in sample[name].tolist())
+    return TaskData(columns, problem, label, frames, english, notices, known.name if known else None)
+
+
+def labelled_examples(
+    source: object,
+    columns: Columns,
+    problem: Problem,
+    label: str,
+    options: ReadOptions,
+    labels: str | None = None,
+) -> tuple[list[Example], list[str]]:
+    """A labelled table as examples of a trained model's problem, and notices."""
+    table = read_table(source, options, columns.inputs if labels else [*columns.inputs, label])
+    if labels:
+        table = join_labels(table, labels, label, columns.id and find_column(columns.id, table), options)
+    label = roles.resolve(label, table)
+    table = _aligned(table, columns, [])
+    notices: list[str] = []
+    table = _labelled(table, "evaluated", label, columns, problem, options, notices)
+    (table,), found = with_groups([table], columns, problem, DataSettings(), to_split=False)
+    if (table[TARGET] == UNSEEN).all() and problem.kind == "class":
+        raise InputError(
+            f"No label in column {label!r} ({listing(list(table[label].unique()))}) is a class of the model "
+            f"({listing(problem.labels)}). Name the right column with --label."
+        )
+    return to_examples(table, columns, problem), notices + found + _unseen(table, "evaluated", label, problem)
+
+
+def _sources(settings: DataSettings, given: Mapping[str, object]) -> dict[str, object]:
+    def source(field: str) -> object:
+        return getattr(settings, field) if given.get(field) is None else given[field]
+
+    if source("data") is None:
+        raise InputError("No data is given. Name a file, a Hub data set or a published task as `data`.")
+    sources = source_splits(source("data"))
+    for split in SPLITS[1:]:
+        if source(split) is not None:
+            parts = source_splits(source(split))
+            sources[split] = parts.get(split, parts["train"])
+        elif getattr(settings, f"{split}_labels") and split not in sources:
+            raise InputError(f"--{split}-labels has no rows to label. Name their file with --{split}.")
+    return {split: sources[split] for split in SPLITS if split in sources}
+
+
+def _read(
+    sources: dict[str, object], settings: DataSettings
+) -> tuple[dict[str, pd.DataFrame], Columns, str, DataSettings]:
+    """The tables under the training table's column names, and the settings with those names."""
+    label = settings.label or "label"
+    expect = roles.named_columns(settings)
+    if settings.labels:
+        train = read_table(sources["train"], settings, [it for it in expect if it != label] or ["text"])
+        train = join_labels(
+            train, settings.labels, label, settings.id and roles.resolve(settings.id, train), settings
+        )
+    else:
+        train = read_table(sources["train"], settings, [*expect, "text", "label"])
+    if not len(train):
+        raise InputError("The data has a header but no rows. Give a file with one row per text.")
+    label = roles.label_column(train, settings)
+    columns = roles.input_columns(train, settings, label)
+    group, time = (name and roles.resolve(name, train) for name in (settings.group, settings.time))
+
+    tables = {"train": train}
+    for split in list(sources)[1:]:
+        labels = getattr(settings, f"{split}_labels")
+        table = read_table(sources[split], settings, columns.inputs if labels else [*columns.inputs, label])
+        if len(table.columns) == 1 and not labels:  # bare texts, which take the name of the only input
+            table = read_table(sources[split], settings, columns.inputs)
+        try:
+            if not len(table):
+                raise InputError("There are no rows. Leave the file out to hold rows out from the data.")
+            if labels:
+                table = join_labels(table, labels, label, columns.id, settings)
+            tables[split] = _aligned(table, columns, [label, group])
+            if split == "validation":
+                require_column(label, tables[split])
+        except InputError as error:
+            raise InputError(f"In the {split} data: {error}") from None
+    return tables, columns, label, settings.model_copy(update={"group": group, "time": time})
+
+
+def _aligned(table: pd.DataFrame, columns: Columns, others: list[str | None]) -> pd.DataFrame:
+    """The table with its columns spelled as in training."""
+    optional = filter(None, [*columns.slices, *columns.extras, columns.id, *others])
+    names = {find_column(name, table): name for name in optional}
+    return table.rename(columns=names | {require_column(name, table): name for name in columns.inputs})
+
+
+def _problem(
+    train: pd.DataFrame, label: str, columns: Columns, settings: DataSettings
+) -> tuple[Problem, list[str]]:
+    if settings.regression:
+        return Problem("number"), []
+    if columns.options:
+        return choice_problem(train, label, columns), []
+    return class_problem(train[label])
+
+
+def _labelled(
+    table: pd.DataFrame,
+    split: str,
+    label: str,
+    columns: Columns,
+    problem: Problem,
+    options: ReadOptions,
+    notices: list[str],
+) -> pd.DataFrame:
+    """The rows that have a label, with their targets."""
+    found = targets(table, label, columns, problem, options.decimal)
+    missing = np.isnan(found)
+    rows = "rows" if split in ("train", "evaluated") else f"{split} rows"
+    if missing.all():
+        raise InputError(f"None of the {rows} has a label in column {label!r}. Name another with --label.")
+    if missing.any():
+        notices.append(f"{missing.sum():,} {rows} have no label and are set aside.")
+    return table.assign(**{TARGET: found})[~missing]
+
+
+def _check_variety(train: pd.DataFrame, label: str, problem: Problem) -> None:
+    if len(problem.labels) == 1 or (problem.kind == "number" and train[TARGET].nunique() == 1):
+        kind = "class" if problem.labels else "value"
+        raise InputError(
+            f"The training rows have only one {kind} in column {label!r}, {train[label].iloc[0]!r}. "
+            "Add rows with another, or name another column with --label."
+        )
+
+
+def _keep_trained_classes(frames: dict[str, pd.DataFrame], problem: Problem) -> Problem:
+    """Drop the classes that splitting left without a training row, and renumber the targets."""
+    trained = np.unique(frames["train"][TARGET])
+    if len(trained) < len(problem.labels):
+        for split, frame in frames.items():
+            old = frame[TARGET].to_numpy()
+            new = np.where(np.isin(old, trained), np.searchsorted(trained, old), UNSEEN)
+            frames[split] = frame.assign(**{TARGET: np.where(np.isnan(old), np.nan, new)})
+    return replace(problem, labels=tuple(problem.labels[int(index)] for index in trained))
+
+
+def _class_notices(frames: dict[str, pd.DataFrame], label: str, problem: Problem) -> list[str]:
+    notices = [notice for split in SPLITS[1:] for notice in _unseen(frames[split], split, label, problem)]
+    validated = set(frames["validation"][TARGET].unique())
+    if absent := [name for index, name in enumerate(problem.labels) if index not in validated]:
+        notices.append(f"No validation row has the class {listing(absent)}, so selection cannot weigh it.")
+    return notices
+
+
+def _unseen(frame: pd.DataFrame, split: str, label: str, problem: Problem) -> list[str]:
+    unseen = frame[frame[TARGET] == UNSEEN]
+    if problem.kind != "class" or not len(unseen):
+        return []
+    names = listing(sorted(unseen[label].str.strip().unique()))
+    return [f"{len(unseen):,} {split} rows have a label that training lacks ({names}), and count as errors."]

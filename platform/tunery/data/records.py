@@ -1,0 +1,96 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tunery.data.files import open_file
+from tunery.data.header import lone_name, unique_names
+from tunery.data.settings import ReadOptions
+from tunery_trainables.columns import cell_text
+from tunery_trainables.errors import InputError
+
+# Numbers stay as they are written, and a raw tab or line break in a string is let through.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
+
+
+def read_json(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
+    if _is_json_lines(path, options.encoding):
+        return _frames(lambda: _lines(path, options.encoding), expect, size)
+    with open_file(path, encoding=options.encoding) as file:
+        records = _records(_parse(file.read()))
+    return _frames(lambda: records, expect, size)
+
+
+def _parse(text: str, first_line: int = 1) -> Any:
+    try:
+        return _decode(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(f"Line {line} is not valid JSON ({error.msg}). Mend or remove it.") from None
+
+
+def _is_json_lines(path: Path, encoding: str | None) -> bool:
+    with open_file(path, encoding=encoding) as file:
+        lines = list(islice(filter(str.strip, file), 2))
+    try:
+        first = _decode(lines[0]) if lines else None
+    except json.JSONDecodeError:
+        return False
+    return len(lines) != 1 or (".json" not in path.suffixes and isinstance(first, dict))
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[Any]:
+    with open_file(path, encoding=encoding) as file:
+        yield from (_parse(line.rstrip(), number) for number, line in enumerate(file, 1) if line.strip())
+
+
+def _records(document: Any) -> list[Any]:
+    """The rows of a list, of a list under one key, or of a table in one of pandas' layouts."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if {"columns", "data"} <= document.keys():
+        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    nested = [key for key, it in document.items() if isinstance(it, list) and it and isinstance(it[0], dict)]
+    if len(nested) > 1:
+        raise InputError(f"It holds several lists of rows ({', '.join(nested)}). Save each as its own file.")
+    if nested:
+        return document[nested[0]]
+    values = list(document.values())
+    if values and all(isinstance(it, dict) for it in values):
+        by_column = all(key.isdigit() for key in values[0])
+        return pd.DataFrame(document).to_dict("records") if by_column else values
+    if all(isinstance(it, list) for it in values) and len(set(map(len, values))) == 1:
+        return pd.DataFrame(document).to_dict("records")
+    return [document]
+
+
+def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """A record's cells, with those of nested objects under dotted names such as `data.text`."""
+    cells = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            cells.update(flatten(value, f"{prefix}{key}."))
+        else:
+            cells[prefix + key] = str(value).lower() if isinstance(value, bool) else cell_text(value)
+    return cells
+
+
+def _frames(records: Callable[[], Iterable[Any]], expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
+    def rows() -> Iterator[dict[str, str]]:
+        for record in records():
+            if isinstance(record, list):
+                record = dict(zip(unique_names([""] * len(record)), record, strict=True))
+            yield flatten(record if isinstance(record, dict) else {lone_name(expect): record})
+
+    # A key may first appear in the last row, and every chunk must have the same columns.
+    keys = list(dict.fromkeys(key for row in rows() for key in row))
+    if not keys:
+        raise InputError("It is empty. Give a file with one object per text.")
+    cells = ([row.get(key, "") for key in keys] for row in rows())
+    while chunk := list(islice(cells, size)):
+        yield pd.DataFrame(chunk, columns=unique_names(keys), dtype="str")

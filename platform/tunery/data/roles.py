@@ -1,0 +1,140 @@
+"""What each column is for: the settings' names in the table's own spelling, and the text column inferred."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tunery.data.header import column_number
+from tunery.data.labels import listing
+from tunery.data.settings import DataSettings
+from tunery_trainables.columns import Columns, find_column, require_column
+from tunery_trainables.errors import InputError, unknown
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|url)$)|[a-z]I[dD]$")
+_SAMPLE = 2000
+
+
+def resolve(name: str, table: pd.DataFrame) -> str:
+    """The column with this name or, failing that, with this number."""
+    number = column_number(name)
+    if name.isdigit() and find_column(name, table) is None and number and number <= len(table.columns):
+        return str(table.columns[number - 1])
+    return str(require_column(name, table))
+
+
+def named_columns(settings: DataSettings) -> list[str]:
+    """Every column that the settings name."""
+    single = [settings.pair, settings.before, settings.after, settings.id, settings.group, settings.time]
+    several = [*settings.text, *settings.options, *settings.spans, *settings.slices, *settings.extras]
+    return [name for name in (*several, *single, settings.label) if name]
+
+
+def label_column(table: pd.DataFrame, settings: DataSettings) -> str:
+    if len(table.columns) == 1:
+        raise InputError(
+            f"The data has one column, {table.columns[0]!r}, and so no labels. "
+            "Name a file of labels with --labels, or the character between text and label with --delimiter."
+        )
+    if settings.label:
+        return resolve(settings.label, table)
+    if found := find_column("label", table):
+        return str(found)
+    if all(map(column_number, table)):  # no header: the label is the one column that is no text
+        sample = _sample(table)
+        plain = [name for name in table if _words(sample[name]) < 2]
+        if len(plain) == 1:
+            return str(plain[0])
+    raise InputError(f"{unknown('label column', 'label', table)} Name it with --label.")
+
+
+def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Columns:
+    def one(name: str | None) -> str | None:
+        return resolve(name, table) if name else None
+
+    def several(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(resolve(name, table) for name in names)
+
+    text = several(settings.text)
+    if not text:
+        taken = {label, *several([name for name in named_columns(settings) if name != settings.label])}
+        free = [name for name in table if name not in taken]
+        if found := find_column("text", free):
+            text = (found,)
+        elif settings.spans or not settings.options or _candidates(table, free, label):
+            text = (_infer_text(table, free, label),)
+    columns = Columns(
+        text=text,
+        pair=one(settings.pair),
+        options=several(settings.options),
+        spans=several(settings.spans),
+        before=one(settings.before),
+        after=one(settings.after),
+        slices=several(settings.slices),
+        extras=several(settings.extras),
+        id=one(settings.id),
+    )
+    if label in columns.inputs:
+        raise InputError(
+            f"Column {label!r} is both the label and an input. Name another with --label or --text."
+        )
+    return columns
+
+
+def _infer_text(table: pd.DataFrame, free: list[str], label: str) -> str:
+    words = _candidates(table, free, label)
+    ranked = sorted(words, key=words.__getitem__, reverse=True)
+    if not ranked:
+        raise InputError(f"No column of {listing(list(table), 20)} looks like text. Name it with --text.")
+    # Names and places are no rivals to sentences, but a subject line is one to a body.
+    rivals = [name for name in ranked if words[name] >= min(3, words[ranked[0]] / 2)]
+    if len(rivals) > 1:
+        raise InputError(
+            f"Several columns hold text: {listing(rivals, 20)}. "
+            "Name one or more with --text, and the second text of a pair with --pair."
+        )
+    return ranked[0]
+
+
+def _candidates(table: pd.DataFrame, free: list[str], label: str) -> dict[str, float]:
+    """The mean number of words of each column that may be the text."""
+    sample = _sample(table)
+    labels = sample[label].str.strip().str.casefold()
+    words, telling = {}, set()
+    for name in free:
+        cells = sample[name].str.strip().str.casefold()
+        letters = cells.str.count(r"[^\x00-@\[-`{-~]").sum()
+        is_code = _words(cells) < 1.5 and cells.str.contains(r"[\d@/_]").mean() > 0.5
+        # A category has few values; one that names each class is the label under another name.
+        is_category = cells.nunique() <= min(max(2 * labels.nunique(), 10), len(cells) / 2)
+        if is_category and labels.nunique() > len(cells) / 10:  # numbers, for which few values prove nothing
+            is_category = cells.nunique() <= 10
+        is_alias = _words(cells) < 3 and _determines(cells, labels)
+        if (
+            _ID_NAME.search(name)
+            or is_code
+            or is_category
+            or is_alias
+            or letters <= cells.str.len().sum() / 2
+        ):
+            continue
+        words[name] = _words(cells)
+        if np.mean([len(it) > 2 and it in cell for it, cell in zip(labels, cells, strict=True)]) > 0.9:
+            telling.add(name)
+    return {name: count for name, count in words.items() if name not in telling}
+
+
+def _determines(cells: pd.Series, labels: pd.Series) -> bool:
+    repeats = cells.nunique() <= max(len(cells) / 2, labels.nunique())
+    return bool(repeats and (labels.groupby(cells).nunique() == 1).mean() > 0.95)
+
+
+def _sample(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sample(_SAMPLE, random_state=0) if len(table) > _SAMPLE else table
+
+
+def _words(cells: pd.Series) -> float:
+    """Words per cell, with two characters to a word in scripts that are written without spaces."""
+    unspaced = cells.str.count("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+    return float((cells.str.count(r"\S+") + unspaced / 2).mean())

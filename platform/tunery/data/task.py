@@ -1,0 +1,113 @@
+"""A task's rows, split and labelled: what the search trains on and the run folder keeps."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from xxhash import xxh3_128
+
+from tunery.data.hashing import row_hashes
+from tunery.data.splits import SPLITS
+from tunery_trainables.columns import Columns
+from tunery_trainables.examples import Example, Problem
+
+__all__ = ["TaskData", "row_hashes"]
+
+# Kept beside the user's columns, under names that none of them has.
+TARGET, GROUP, HASH = OWN_COLUMNS = ["__target__", "__group__", "__hash__"]
+
+
+def to_examples(frame: pd.DataFrame, columns: Columns, problem: Problem) -> list[Example]:
+    """A frame's examples with their targets and groups. Without an id column, a row's number is its id."""
+    examples = columns.examples(frame)
+    has_ids = columns.id in frame.columns
+    ids = [example.id for example in examples] if has_ids else map(str, (frame.index + 1).tolist())
+    kind = float if problem.kind == "number" else int
+    targets = [None if target != target else kind(target) for target in frame[TARGET].tolist()]
+    rows = zip(examples, ids, targets, frame[GROUP].tolist(), strict=True)
+    return [Example(name, it.segments, target, group, *it[4:]) for it, name, target, group in rows]
+
+
+@dataclass(eq=False)
+class TaskData:
+    columns: Columns
+    problem: Problem
+    label: str
+    frames: dict[str, pd.DataFrame] = field(repr=False)  # by split; indexed by position in the source
+    english: bool = True
+    notices: list[str] = field(default_factory=list)
+    published: str | None = None
+    _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
+
+    def examples(self, split: str) -> list[Example]:
+        if split not in self._examples:
+            self._examples[split] = to_examples(self.frames[split], self.columns, self.problem)
+        return self._examples[split]
+
+    def table(self, split: str) -> pd.DataFrame:
+        """The used columns and the label, as the user wrote them; all columns of an unlabelled test file."""
+        return self.frames[split].drop(columns=OWN_COLUMNS).reset_index(drop=True)
+
+    def row_hashes(self, split: str) -> np.ndarray:
+        return self.frames[split][HASH].to_numpy()
+
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each split's inputs and targets, in order."""
+        digests = {}
+        for split, frame in self.frames.items():
+            digest = xxh3_128(json.dumps(asdict(self.problem)).encode())
+            digest.update(frame[TARGET].fillna(np.inf).to_numpy(dtype="<f8").tobytes())
+            for name in self.columns.inputs:
+                digest.update("\x1f".join([*frame[name].str.strip().tolist(), "\x1e"]).encode())
+            digests[split] = digest.hexdigest()
+        return digests
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for split, frame in self.frames.items():
+            frame.to_parquet(folder / f"{split}.parquet", index=True)
+        facts = {name: getattr(self, name) for name in ("label", "english", "notices", "published")}
+        facts |= {"columns": self.columns.to_dict(), "problem": asdict(self.problem)}
+        (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        facts = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+        facts["columns"] = Columns.from_dict(facts["columns"])
+        facts["problem"] = Problem(facts["problem"]["kind"], tuple(facts["problem"]["labels"]))
+        return cls(frames={split: pd.read_parquet(folder / f"{split}.parquet") for split in SPLITS}, **facts)
+
+    def describe(self) -> list[str]:
+        """What was understood, a line per topic."""
+        rows = ", ".join(f"{len(frame):,} {split}" for split, frame in self.frames.items())
+        if len(self.frames["test"]) and self.frames["test"][TARGET].isna().all():
+            rows += " (unlabelled)"
+        roles = self.columns.to_dict() | {"label": self.label}
+        named = "; ".join(f"{role} = {_joined(names)}" for role, names in roles.items() if names)
+        return [f"Rows: {rows}", f"Columns: {named}", *self._describe_targets()]
+
+    def _describe_targets(self) -> list[str]:
+        targets, labels = self.frames["train"][TARGET], self.problem.labels
+        inputs = "text pairs" if self.columns.pair else "texts"
+        inputs += " with marked spans" if self.columns.spans else ""
+        if self.problem.kind == "number":
+            spread = f"{targets.min():.4g} to {targets.max():.4g}, mean {targets.mean():.4g}"
+            return [f"Task: regression on {inputs}", f"Target: {spread}"]
+        shares = np.bincount(targets.astype(int), minlength=len(labels)) / len(targets)
+        balance = [f"{labels[index]} {shares[index]:.1%}" for index in np.argsort(-shares, kind="stable")]
+        if len(balance) > 12:
+            balance[8:-2] = ["..."]
+        if self.problem.kind == "choice":
+            return [f"Task: a choice among {len(labels)} options", f"Answers: {', '.join(balance)}"]
+        return [
+            f"Task: classification of {inputs} into {len(labels)} classes",
+            f"Classes: {', '.join(balance)}",
+        ]
+
+
+def _joined(names: str | Sequence[str]) -> str:
+    return names if isinstance(names, str) else ", ".join(names)

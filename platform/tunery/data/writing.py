@@ -1,0 +1,68 @@
+"""Writing tables that people will open in a spreadsheet."""
+
+import csv
+import re
+import shutil
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from tunery.data.files import open_file
+from tunery_trainables.errors import InputError
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_HARMLESS = re.compile(r"\s*([-+]?[\d.,]+([eE][-+]?\d+)?%?|[-+]+|[=@])\s*")
+
+
+def write_csv(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
+    """Stream the chunks to a file or to standard output. A would-be formula gets a leading apostrophe."""
+    with output(out) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for number, chunk in enumerate(chunks):
+            if number == 0:
+                writer.writerow(_as_text(str(name)) for name in chunk.columns)
+            writer.writerows(zip(*(_cells(column) for _, column in chunk.items()), strict=True))
+
+
+def _cells(column: pd.Series) -> list[str]:
+    texts = column.astype("str").fillna("").tolist()
+    return texts if pd.api.types.is_numeric_dtype(column) else list(map(_as_text, texts))
+
+
+def _as_text(cell: str) -> str:
+    if "\r" in cell:  # the csv module would not quote a lone carriage return, which then ends the row
+        cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return "'" + cell if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+@contextmanager
+def output(out: Path | None) -> Iterator[TextIO]:
+    """A text file that replaces `out` only once it is complete."""
+    if out is None:
+        yield sys.stdout
+        return
+    is_stream = out.is_char_device() or out.is_fifo()
+    target = out if is_stream else out.resolve()
+    draft = target if is_stream else target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        if target.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file = open_file(draft, "wt", "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {out} ({error.strerror}). Choose another --out.") from None
+    try:
+        with file:
+            yield file
+        if not is_stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    finally:
+        if not is_stream:
+            draft.unlink(missing_ok=True)
