@@ -57,13 +57,13 @@ def select(
     eligible = [index for index in everyone if available is None or available[index]]
     _check(method, metric, max_members, eligible, len(targets))
     methods = methods_for(method, metric.problem.kind != "number", max_members)
+    cost_of = [1] * len(candidates) if costs is None else costs
     rng = np.random.default_rng(seed)
 
     def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
         truth = targets[rows]
         entries = [
-            Entry(index, *corrected_merit(metric, truth, at(rows, index)), costs[index] if costs else 1)
-            for index in among
+            Entry(index, *corrected_merit(metric, truth, at(rows, index)), cost_of[index]) for index in among
         ]
         entries.sort(key=lambda entry: -entry.merit)
         shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]

@@ -34,7 +34,7 @@ class Comparison:
             finding = f"There are too few rows to tell {first_name} from {second_name} ({scores})"
         else:
             finding = f"The difference between {first_name} and {second_name} is within noise ({figures})"
-        return f"{finding[0].upper()}{finding[1:]}."
+        return f"{finding}."
 
 
 @dataclass(frozen=True)

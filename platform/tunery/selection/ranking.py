@@ -23,7 +23,7 @@ def corrected_merit(metric: Metric, targets: np.ndarray, predictions: np.ndarray
 
 
 def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) -> bool:
-    """Whether the model learned nothing: constant outputs, or one answer for all rows and no ranking skill."""
+    """The model learned nothing: constant outputs, or one answer for all rows and no ranking skill."""
     if not np.isfinite(predictions).all():
         return True
     if len(targets) < 2:

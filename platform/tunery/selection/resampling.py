@@ -1,6 +1,6 @@
 """Blocks of whole groups, and the folds and jackknives that are built from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Folds:
             result[~rows] = fit(rows)(predictions[~rows])
         return result
 
-    def jackknife(self, metric: Metric, targets: np.ndarray, repeats: Sequence[np.ndarray]) -> np.ndarray:
+    def jackknife(self, metric: Metric, targets: np.ndarray, repeats: Iterable[np.ndarray]) -> np.ndarray:
         """The signed score with each block left out, averaged over the repeats' predictions."""
         subsets = leave_one_out(self.blocks)
         scores = [metric.on_subsets(targets, predictions, self.blocks, subsets) for predictions in repeats]

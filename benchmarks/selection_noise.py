@@ -1,0 +1,36 @@
+"""What selection reports when every candidate is pure noise, so that the truth is chance (0.5).
+
+python benchmarks/selection_noise.py
+"""
+
+import numpy as np
+from selection_trials import classes, noise
+
+from tunery.selection.choose import select
+from tunery.selection.metrics import get_metric
+from tunery.selection.ranking import merit
+
+CANDIDATES = 200
+SEEDS = 10
+METRIC = get_metric("accuracy", classes(2))
+
+
+def scores(seed: int, rows: int, checkpoints: int) -> tuple[float, float]:
+    """The naive best trial's score, and the reported one. A trial keeps its checkpoint of highest merit."""
+    rng = np.random.default_rng(seed)
+    targets = np.arange(rows) % 2
+    candidates = [
+        max((noise(rng, rows, 2) for _ in range(checkpoints)), key=lambda each: merit(METRIC, targets, each))
+        for _ in range(CANDIDATES)
+    ]
+    naive = max(METRIC(targets, candidate) for candidate in candidates)
+    return naive, select(candidates, targets, np.arange(rows), METRIC, seed=seed).validation
+
+
+if __name__ == "__main__":
+    print(f"| rows | checkpoints | naive best | reported | (mean ± standard error of {SEEDS} seeds)")
+    for rows in (300, 2000):
+        for checkpoints in (1, 20):
+            results = np.array([scores(seed, rows, checkpoints) for seed in range(SEEDS)])
+            cells = [f"{each.mean():.3f} ± {each.std(ddof=1) / SEEDS**0.5:.3f}" for each in results.T]
+            print(f"| {rows} | {checkpoints} |", " | ".join(cells), "|", flush=True)
