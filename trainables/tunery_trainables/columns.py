@@ -23,7 +23,7 @@ _IRREGULAR = {
     for base, *forms in (
         entry.split("/")
         for entry in """
-        bad/worse/worst be/am/is/are/was/were/been bear/bore/born/borne become/became begin/began/begun
+        arise/arose bad/worse/worst be/am/is/are/was/were/been bear/bore/born become/became begin/began/begun
         bend/bent bind/bound bite/bit blow/blew break/broke/broken bring/brought build/built buy/bought
         catch/caught child/children choose/chose/chosen come/came deal/dealt die/dying dig/dug do/did/done
         draw/drew drink/drank/drunk drive/drove eat/ate fall/fell far/further/farther feed/fed feel/felt
@@ -142,7 +142,7 @@ class Columns:
 
 def _texts(column: Any) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else column  # far quicker than iterating a Series
-    return [cell_text(value).strip() for value in values]
+    return [(value if type(value) is str else cell_text(value)).strip() for value in values]
 
 
 def _mark(text: str, phrases: Sequence[str]) -> tuple[str, tuple[Span, ...]]:

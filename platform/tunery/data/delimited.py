@@ -3,7 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ def read_delimited(
         if delimiter == NO_DELIMITER:
             delimiter = _UNSPLIT
         plain_lines = delimiter == _UNSPLIT and not is_table
-        dialect = {"delimiter": delimiter, "skipinitialspace": _is_spaced(lines, delimiter)}
+        dialect = {"delimiter": delimiter, "skipinitialspace": _is_spaced(lines, delimiter), "strict": True}
         quotes, header = options.quotes, options.header
         if quotes is None:
             quotes = not plain_lines and _quotes_enclose(path, options.encoding, dialect)
@@ -46,9 +46,7 @@ def read_delimited(
 
 
 def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterator[Row]:
-    reader = csv.reader(
-        lines, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, strict=True, **dialect
-    )
+    reader = csv.reader(lines, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, **dialect)
     line = 0
     try:
         for row in reader:
@@ -64,19 +62,15 @@ def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterat
 
 def _parse(lines: Sequence[str], delimiter: str, quotes: bool = True) -> list[Row]:
     """A lenient reading of a sample, which may end inside a cell."""
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    spaced = delimiter != " "
-    return [
-        row for row in csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced) if row
-    ]
+    dialect = {"delimiter": delimiter, "skipinitialspace": True, "strict": False}
+    return list(filter(None, _rows(lines, quotes, dialect)))
 
 
 def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: bool) -> str:
     """The delimiter that lays bare the header, or else the one that gives the rows one width."""
     headers = {}
     for delimiter in _DELIMITERS:
-        rows = _parse(lines, delimiter, quotes=False), _parse(lines, delimiter)
-        for sample in rows:
+        for sample in (_parse(lines, delimiter, quotes=False), _parse(lines, delimiter)):
             if (position := named_header(sample, expect)) is not None:
                 headers[delimiter] = len(sample[position])
     if headers:
@@ -99,11 +93,10 @@ def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: boo
 def _agreement(lines: Sequence[str], delimiter: str) -> float:
     """The share of rows that have the commonest number of cells, among rows of several cells."""
     shares = [0.0]
-    for quotes in (True, False):
+    for quotes in (True,) if delimiter in ",;" else (True, False):
         rows = _parse(lines, delimiter, quotes)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        # A delimiter that leaves quotes unpaired has cut through a quoted cell.
-        if widths and (quotes or delimiter == "\t"):
+        if widths:
             shares.append(max(widths.values()) / len(rows))
     return max(shares)
 
@@ -121,19 +114,28 @@ def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
 def _quotes_enclose(path: Path, encoding: str | None, dialect: dict[str, Any]) -> bool:
     """Judged on the whole file, since one stray quote anywhere swallows the rows after it."""
 
-    def widths(quotes: bool) -> Counter[int]:
+    def widths(quotes: bool) -> Iterator[int]:
         with open_file(path, encoding=encoding) as file:
-            return Counter(map(len, filter(None, _rows(file, quotes, dialect))))
+            yield from map(len, filter(None, _rows(file, quotes, dialect)))
 
     with open_file(path, encoding=encoding) as file:
         if not any('"' in block for block in iter(lambda: file.read(2**20), "")):
             return False
+    is_csv = dialect["delimiter"] in ",;"  # where quoting is the rule
+    if is_csv and any(left != right for left, right in pairwise(widths(False))):
+        return True
     try:
-        quoted = widths(True)
+        quoted = Counter(widths(True))
     except InputError:
-        if dialect["delimiter"] not in ",;" or len(widths(False)) == 1:
-            return False
-        raise
-    plain = widths(False)
-    lines_are_rows = len(plain) == 1 and 1 not in plain and plain.total() > quoted.total()
-    return not lines_are_rows
+        return False
+    plain = Counter(widths(False))
+    width = quoted.most_common(1)[0][0]
+    swallowed = plain[width] - quoted[width]
+    if width == 1 or swallowed <= 0 or plain.total() - quoted.total() > swallowed:
+        return True
+    if is_csv and swallowed > 1:
+        raise InputError(
+            f"Quotes enclose {swallowed:,} lines that look like rows of their own. "
+            "Pass --quotes if they are part of a text, or --no-quotes if they are rows."
+        )
+    return is_csv

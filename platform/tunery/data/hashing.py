@@ -1,5 +1,6 @@
 """Hashes of rows that are the same on every machine and in every run."""
 
+import re
 import string
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -9,16 +10,16 @@ from xxhash import xxh3_64_intdigest
 
 from tunery_trainables.examples import Example
 
-_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_TYPOGRAPHY = dict.fromkeys(map(ord, "‘’“”„«»–—"), "'")
+_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_TYPOGRAPHY = re.compile("[‘’“”„«»–—]")
 
 
 def normalise(text: str) -> bytes:
     """A text without its case, punctuation and spacing. One that is all punctuation keeps it."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = _TYPOGRAPHY.sub("'", unicodedata.normalize("NFKC", text))
     folded = text.casefold().encode(errors="replace")
-    return b" ".join(folded.translate(_PUNCTUATION).split()) or folded.strip()
+    return b" ".join(folded.translate(_TO_SPACES).split()) or folded.strip()
 
 
 def hash_all(values: Iterable[bytes]) -> np.ndarray:

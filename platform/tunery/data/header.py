@@ -34,9 +34,16 @@ def named_header(sample: Sequence[Row], expect: Sequence[str]) -> int | None:
     if not any(hits):
         return None
     best = max(range(len(top)), key=lambda position: (hits[position], filled(top[position])))
-    # One hit under rows that are as full may be a mere cell, such as the class `text`.
+    if hits[best] > 1 or max(map(len, sample)) == 1:
+        return best
+    # A lone hit may be a mere cell, such as the class `text`.
     under_titles = all(filled(row) < filled(top[best]) for row in top[:best])
-    return best if hits[best] > 1 or under_titles or max(map(len, sample)) == 1 else None
+    others = (row for row in sample[best + 1 :] if row != top[best] and len(row) > 1)
+    recurs = any(
+        names.intersection(name_key(a) for a, b in zip(top[best], row, strict=False) if a == b)
+        for row in others
+    )
+    return best if under_titles and not recurs else None
 
 
 def find_header(sample: Sequence[Row], expect: Sequence[str], header: bool | None) -> int | None:
@@ -83,7 +90,9 @@ def frames(
         raise InputError("It is empty. Give a file with one row per text.")
     position = find_header(sample, expect, header)
     if position is None:
-        width = max(map(_used_width, sample))
+        # A few rows that are wider than the rest have a delimiter in their text, and are refused below.
+        lengths = sorted(len(row) for row in sample if filled(row))
+        width = min(max(map(_used_width, sample)), lengths[int(0.8 * len(lengths))])
         names = unique_names([""] * width) if width > 1 else [lone_name(expect)]
         heading, start = None, 0
     else:
@@ -115,7 +124,7 @@ def _single_cells(rows: Iterable[Row]) -> Iterator[Row]:
 
 def _fitted(rows: Iterable[Row], width: int, heading: Row | None, first: int) -> Iterator[Row]:
     for number, row in enumerate(rows, first):
-        if width > 1 and (row == heading or not "".join(row).strip()):
+        if width > 1 and (row == heading or not any(map(str.strip, row))):
             continue  # an empty row, or the header again where two exports were joined
         if len(row) > width and _used_width(row) > width:
             raise InputError(

@@ -5,6 +5,7 @@ import string
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 
 def label_key(label: str) -> str:
     """What two spellings of one class share. `Spam ` is `spam` and 1.0 is 1, but 007 is not 7."""
-    key = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
 
 
@@ -45,7 +46,18 @@ def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:
             merged.append(f"The labels {listing(sorted(found))} are one class, {names[-1]!r}.")
     if len(merged) > 5:
         merged[5:] = [f"{len(merged) - 5} more classes have several spellings."]
-    return Problem("class", tuple(names)), merged
+    sizes = {name: spellings[label_key(name)].total() for name in names}
+    return Problem("class", tuple(names)), merged + _likely_typos(sizes)
+
+
+def _likely_typos(sizes: dict[str, int]) -> list[str]:
+    rare = [name for name, size in sizes.items() if size <= 2][:20]
+    common = [name for name, size in sizes.items() if size > 5]
+    return [
+        f"The rare label {name!r} is a class of its own. If it means {meant[0]!r}, mend it in the data."
+        for name in rare
+        if (meant := get_close_matches(name, common, n=1, cutoff=0.85)) and not name[-1].isdigit()
+    ]
 
 
 def _natural_order(key: str) -> tuple[float, str]:

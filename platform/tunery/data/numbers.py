@@ -9,15 +9,15 @@ from pandas.tseries.api import guess_datetime_format
 
 from tunery_trainables.errors import InputError
 
-_NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?"]
+_NO_NUMBER = r"(?:|n/?a|nan|none|null|-|\?|#n/a|#[a-z/0]+[!?])"  # the last are a spreadsheet's error cells
 _PLAIN = r"[-+]?(?:\d+{mark}?\d*|{mark}\d+)(?:[eE][-+]?\d+)?"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{mark}\d*)?"
 
 
 def parse_numbers(cells: pd.Series, decimal: str | None) -> np.ndarray:
     """The column's numbers, with NaN where it has none."""
-    texts = cells.str.replace("[\\s\u00a0\u202f'’$€£%]", "", regex=True).str.replace("−", "-")
-    present = ~texts.str.lower().isin(_NO_NUMBER)
+    texts = cells.str.normalize("NFKC").str.replace("[\\s'’$€£%]", "", regex=True).str.replace("−", "-")
+    present = ~texts.str.fullmatch(_NO_NUMBER, case=False)
     fits = {mark: _written_with(mark, texts) | ~present for mark in decimal or ".,"}
     marks = [mark for mark in fits if fits[mark].all()]
     commas = texts.str.contains(",", regex=False)

@@ -34,15 +34,22 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     delimiter: str | None = Field(
-        None, description="The character between cells, `tab`, or `none` for one text per line."
+        default=None, description="The character between cells, `tab`, or `none` for one text per line."
     )
-    encoding: str | None = Field(None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    encoding: str | None = Field(
+        default=None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
     header: bool | None = Field(
-        None, description="Whether a row names the columns. Without one they are column1, column2, ..."
+        default=None,
+        description="Whether a row names the columns. Without one they are column1, column2, ...",
     )
-    quotes: bool | None = Field(None, description="Whether double quotes enclose cells, or are plain text.")
-    sheet: str | None = Field(None, description="The sheet of a workbook, by name.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of a regression target.")
+    quotes: bool | None = Field(
+        default=None, description="Whether double quotes enclose cells, or are plain text."
+    )
+    sheet: str | None = Field(default=None, description="The sheet of a workbook, by name.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of a regression target."
+    )
 
     @field_validator("delimiter")
     @classmethod
@@ -67,34 +74,63 @@ class DataSettings(ReadOptions):
     """Where a task's rows are, what each column is for, and how the rows are split."""
 
     data: str | None = Field(
-        None, description="The labelled rows: a file, a Hub data set (hf:owner/name) or a published task."
+        default=None,
+        description="The labelled rows: a file, a Hub data set (hf:owner/name) or a published task.",
     )
-    validation: str | None = Field(None, description="Validation rows. Default: held out from the data.")
-    test: str | None = Field(None, description="Test rows, labelled or not. Default: held out from the data.")
-    labels: str | None = Field(None, description="A second file with the data's labels, by id or by line.")
-    validation_labels: str | None = Field(None, description="A second file with the validation labels.")
-    test_labels: str | None = Field(None, description="A second file with the test labels.")
+    validation: str | None = Field(
+        default=None, description="Validation rows. Default: held out from the data."
+    )
+    test: str | None = Field(
+        default=None, description="Test rows, labelled or not. Default: held out from the data."
+    )
+    labels: str | None = Field(
+        default=None, description="A second file with the data's labels, by id or by line."
+    )
+    validation_labels: str | None = Field(
+        default=None, description="A second file with the validation labels."
+    )
+    test_labels: str | None = Field(default=None, description="A second file with the test labels.")
 
-    label: str | None = Field(None, description="The column to predict, by name or number. Default: label.")
-    text: Names = Field([], description="The text columns, which are joined. Default: the one clear choice.")
-    pair: str | None = Field(None, description="The column with the second text of a pair.")
-    options: Names = Field([], description="The option columns of a multiple choice.")
-    spans: Names = Field([], description="Columns with a word to find in the text, or to fill its blank.")
-    before: str | None = Field(None, description="The column with the context before the text.")
-    after: str | None = Field(None, description="The column with the context after the text.")
-    id: str | None = Field(None, description="The column that identifies a row, also in a labels file.")
-    group: str | None = Field(None, description="Rows with one value in this column stay in one split.")
-    time: str | None = Field(None, description="A date or number column: the newest rows are held out.")
-    time_format: str | None = Field(None, description="The form of the time column, such as %d/%m/%Y.")
-    slices: Names = Field([], description="Columns whose values each get a score of their own.")
-    extras: Names = Field([], description="Training-only columns, for augmentation or finer labels.")
-    regression: bool = Field(False, description="Predict the label as a number instead of a class.")
+    label: str | None = Field(
+        default=None, description="The column to predict, by name or number. Default: label."
+    )
+    text: Names = Field(
+        default=[], description="The text columns, which are joined. Default: the one clear choice."
+    )
+    pair: str | None = Field(default=None, description="The column with the second text of a pair.")
+    options: Names = Field(default=[], description="The option columns of a multiple choice.")
+    spans: Names = Field(
+        default=[], description="Columns with a word to find in the text, or to fill its blank."
+    )
+    before: str | None = Field(default=None, description="The column with the context before the text.")
+    after: str | None = Field(default=None, description="The column with the context after the text.")
+    id: str | None = Field(
+        default=None, description="The column that identifies a row, also in a labels file."
+    )
+    group: str | None = Field(
+        default=None, description="Rows with one value in this column stay in one split."
+    )
+    time: str | None = Field(
+        default=None, description="A date or number column: the newest rows are held out."
+    )
+    time_format: str | None = Field(
+        default=None, description="The form of the time column, such as %d/%m/%Y."
+    )
+    slices: Names = Field(default=[], description="Columns whose values each get a score of their own.")
+    extras: Names = Field(default=[], description="Training-only columns, for augmentation or finer labels.")
+    regression: bool = Field(default=False, description="Predict the label as a number instead of a class.")
 
-    validation_share: float = Field(0.15, gt=0, lt=1, description="The share held out for validation.")
-    test_share: float = Field(0.15, ge=0, lt=1, description="The share held out for the test.")
-    split_seed: int = Field(0, ge=0, lt=2**32, description="The seed of the split, and of nothing else.")
-    near_duplicates: bool = Field(True, description="Keep near-duplicate texts in one split.")
-    max_rows: int | None = Field(None, ge=2, description="Train on a sample of at most this many rows.")
+    validation_share: float = Field(
+        default=0.15, gt=0, lt=1, description="The share held out for validation."
+    )
+    test_share: float = Field(default=0.15, ge=0, lt=1, description="The share held out for the test.")
+    split_seed: int = Field(
+        default=0, ge=0, lt=2**32, description="The seed of the split, and of nothing else."
+    )
+    near_duplicates: bool = Field(default=True, description="Keep near-duplicate texts in one split.")
+    max_rows: int | None = Field(
+        default=None, ge=2, description="Train on a sample of at most this many rows."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,6 +1,7 @@
 """Writing tables that people will open in a spreadsheet."""
 
 import csv
+import io
 import re
 import shutil
 import sys
@@ -44,6 +45,8 @@ def _as_text(cell: str) -> str:
 def output(out: Path | None) -> Iterator[TextIO]:
     """A text file that replaces `out` only once it is complete."""
     if out is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # the locale's encoding may lack the texts' characters
         yield sys.stdout
         return
     is_stream = out.is_char_device() or out.is_fifo()
