@@ -10,27 +10,26 @@ from tunery.selection.choose import select
 from tunery.selection.metrics import get_metric
 from tunery.selection.ranking import merit
 
-CANDIDATES = 200
-SEEDS = 10
+SEEDS = 20
 METRIC = get_metric("accuracy", classes(2))
 
 
-def scores(seed: int, rows: int, checkpoints: int) -> tuple[float, float]:
+def scores(seed: int, trials: int, rows: int, checkpoints: int) -> tuple[float, float]:
     """The naive best trial's score, and the reported one. A trial keeps its checkpoint of highest merit."""
     rng = np.random.default_rng(seed)
     targets = np.arange(rows) % 2
     candidates = [
         max((noise(rng, rows, 2) for _ in range(checkpoints)), key=lambda each: merit(METRIC, targets, each))
-        for _ in range(CANDIDATES)
+        for _ in range(trials)
     ]
     naive = max(METRIC(targets, candidate) for candidate in candidates)
     return naive, select(candidates, targets, np.arange(rows), METRIC, seed=seed).validation
 
 
 if __name__ == "__main__":
-    print(f"| rows | checkpoints | naive best | reported | (mean ± standard error of {SEEDS} seeds)")
-    for rows in (300, 2000):
+    print(f"| trials | rows | checkpoints | naive best | reported | (mean ± standard error of {SEEDS} seeds)")
+    for trials, rows in [(200, 300), (10, 300), (10, 2000)]:
         for checkpoints in (1, 20):
-            results = np.array([scores(seed, rows, checkpoints) for seed in range(SEEDS)])
+            results = np.array([scores(seed, trials, rows, checkpoints) for seed in range(SEEDS)])
             cells = [f"{each.mean():.3f} ± {each.std(ddof=1) / SEEDS**0.5:.3f}" for each in results.T]
-            print(f"| {rows} | {checkpoints} |", " | ".join(cells), "|", flush=True)
+            print(f"| {trials} | {rows} | {checkpoints} |", " | ".join(cells), "|", flush=True)

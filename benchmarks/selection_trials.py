@@ -29,11 +29,12 @@ def simulate(rng: np.random.Generator, trials: int, rows: int, width: int) -> Se
     signal = rng.uniform(1.2, 2.4) + np.log(width / 2) / 2
     shared = signal * np.eye(width)[targets] + 0.8 * rng.normal(size=(rows, width))
     families = rng.normal(size=(3, rows, width))
+    weakness = rng.uniform(0.7, 1.4)  # from nearly as good as fine-tuning to far behind
     candidates = []
     for trial in range(trials):
         family = trial if trial < 2 else rng.choice(3, p=[0.1, 0.1, 0.8])
-        common, own = [(0.85, 0.25), (0.75, 0.25), (0.45, 0.3)][family]
-        own += rng.exponential(0.15)
+        common = [1.1 * weakness, weakness, 0.45][family]
+        own = 0.2 + rng.exponential(0.15)
         seen = shared + common * families[family] + own * rng.normal(size=(rows, width))
         logits = signal * seen / (0.8**2 + common**2 + own**2) + np.log(shares)
         if rng.random() < 0.4:

@@ -51,9 +51,7 @@ class Contest:
 
     def winner(self, methods: Sequence[Method]) -> tuple[Method, dict[str, float]]:
         """The first method unless another is clearly better, and each one's cross-validated score."""
-        distinct: dict[str, Method] = {}
-        for method in methods:  # with few candidates, several methods come to the same
-            distinct.setdefault(method(self.overall).name, method)
+        distinct = {method(self.overall).name: method for method in methods}  # some may come to the same
         held_out = {name: self._cross_predict(method) for name, method in distinct.items()}
         results = {
             name: self.folds.jackknife(self.metric, self.targets, each) for name, each in held_out.items()

@@ -54,7 +54,8 @@ def methods_for(family: str, has_classes: bool, max_members: int) -> list[Method
         means.append(partial(mean, count=max_members, how="logits"))
         votes = [partial(vote, weighted=False), partial(vote, weighted=True)]
     families: dict[str, list[Method]] = {"best": [best], "average": means, "vote": votes, "greedy": [greedy]}
-    return [*means, best, greedy, *votes] if family == "auto" else families[family]
+    # Greedy leads as it is safe either way: it averages equals, and does not dilute one far better trial.
+    return [greedy, *means, best, *votes] if family == "auto" else families[family]
 
 
 def best(evidence: Evidence) -> Ensemble:
@@ -83,6 +84,8 @@ def greedy(evidence: Evidence) -> Ensemble:
     weights = _bagged_weights(evidence.overlaps[:, members[:, None], members])
     kept = weights >= min(0.05, weights.max())  # a smaller share is not worth running a model for
     members, weights = members[kept], weights[kept]
+    if len(members) == 1:  # the metric, not squared error, says which single trial is best
+        return best(evidence)
     return _ensemble(f"greedy blend of {len(members)}", members.tolist(), "mean", weights / weights.sum())
 
 

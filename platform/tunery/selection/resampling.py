@@ -8,7 +8,7 @@ from tunery.selection.metrics import Metric
 from tunery_trainables.blend import Rule
 
 FOLDS = 5
-CLEAR = 1.5  # standard errors by which something must win to replace what is simpler
+CLEAR = 2.0  # standard errors by which something must win to replace the default
 
 
 def deal(
