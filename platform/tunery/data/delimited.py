@@ -26,7 +26,7 @@ def read_delimited(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with open_file(path, encoding=options.encoding) as file:
         lines = list(islice(file, SAMPLE_ROWS))
-        if any("\0" in line for line in lines[:1]):
+        if lines and "\0" in lines[0].rstrip("\0\n"):
             raise InputError(
                 "It is not a text file. Give it the extension of its format, or pass --encoding."
             )
@@ -86,7 +86,9 @@ def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: boo
         return best if agreement > 0.5 else NO_DELIMITER
     # Sentences hold commas too, so a .txt file is a table only on strong evidence.
     numbered = any(map(column_number, expect))
-    likely = best == "\t" or numbered or (len(expect) != 1 and _has_label_column(_parse(lines, best)))
+    is_prose = all(f"{best} " in line or f" {best}" in line for line in lines if best in line)
+    labelled = numbered or (len(expect) != 1 and _has_label_column(_parse(lines, best)))
+    likely = best == "\t" or (labelled and not is_prose)
     return best if agreement > 0.9 and likely else NO_DELIMITER
 
 

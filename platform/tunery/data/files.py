@@ -20,7 +20,5 @@ def open_file(path: Path, mode: str = "rt", encoding: str | None = None) -> Any:
 
 def detect_encoding(path: Path) -> str:
     with open_file(path, "rb") as file:
-        blocks = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="cp1252")
-    return found["encoding"] or "utf-8"
+        telling = next((line for line in file if not line.isascii() or b"\0" in line), b"")
+    return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tunery.data import near_duplicates
 from tunery.data.hashing import hash_all
+from tunery.data.wording import counted
 from tunery_trainables.examples import Example
 
 _LARGEST_SHARE = 0.3  # of all rows, in one group of near-duplicates
@@ -28,7 +29,7 @@ def text_groups(
         if not crowded.any():
             break
     notice = (
-        f"{loosened.sum():,} rows follow too few templates to keep each template in one split, "
+        f"There are too few templates in {counted(loosened.sum())} to keep each template in one split, "
         "so the scores may flatter the model on other wordings."
     )
     # Rows with one hash may differ in template, as `a@b` and `a b` do.
@@ -36,12 +37,20 @@ def text_groups(
 
 
 def _too_large(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    rows = pd.Series(groups)
-    sizes = rows.value_counts(sort=False)
-    by_class = rows.groupby(strata)
+    by_class = pd.Series(groups).groupby(strata)
     starved = (by_class.transform("nunique") < _FEWEST_GROUPS) & (by_class.transform("size") >= _FEWEST_ROWS)
-    dominant = sizes.index[sizes >= max(_FEWEST_ROWS, _LARGEST_SHARE * len(groups))]
-    return np.concatenate([dominant.to_numpy(), groups[starved.to_numpy()]])
+    return np.concatenate([_dominant(groups), groups[starved.to_numpy()]])
+
+
+def _dominant(groups: np.ndarray) -> np.ndarray:
+    sizes = pd.Series(groups).value_counts(sort=False)
+    return sizes.index[sizes >= max(_FEWEST_ROWS, _LARGEST_SHARE * len(groups))].to_numpy()
+
+
+def joined_by_text(named: np.ndarray, similar: np.ndarray) -> np.ndarray:
+    """The user's groups, joined where they share a text, unless a common "thanks" would join too many."""
+    joined = merged(named, similar)
+    return np.where(np.isin(joined, _dominant(joined)), named, joined)
 
 
 def named_groups(values: pd.Series, fallback: np.ndarray) -> np.ndarray:

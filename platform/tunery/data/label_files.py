@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from tunery.data.labels import label_key, listing
+from tunery.data.labels import label_key
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_table
+from tunery.data.wording import listing
 from tunery_trainables.columns import find_column, require_column
 from tunery_trainables.errors import InputError
 

@@ -4,7 +4,6 @@ import re
 import string
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 from tunery.data.limits import MAX_CLASSES
 from tunery.data.numbers import parse_numbers
+from tunery.data.wording import listing
 from tunery_trainables.columns import Columns
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Problem
@@ -25,16 +25,10 @@ def label_key(label: str) -> str:
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
 
 
-def listing(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "")
-
-
 def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:
     """The classes in their commonest spelling, and notices of the spellings that were merged."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    counts = labels.value_counts()
-    _check_count(len(counts), labels, MAX_CLASSES * 10)
-    for spelling, count in counts.items():
+    for spelling, count in labels.value_counts().items():
         if key := label_key(spelling):
             spellings[key][spelling] = count
     _check_classes(list(spellings), labels)
@@ -64,25 +58,17 @@ def _natural_order(key: str) -> tuple[float, str]:
     return float(key) if re.fullmatch(r"[-+]?\d+(\.\d+)?", key) else np.inf, key
 
 
-def _check_count(count: int, labels: pd.Series, limit: int = MAX_CLASSES) -> None:
-    if count > limit:
-        raise InputError(
-            f"Column {labels.name!r} has {count:,} values, and the limit is {MAX_CLASSES:,} classes. "
-            "Name another column with --label, or pass --regression for numbers."
-        )
-
-
 def _check_classes(keys: list[str], labels: pd.Series) -> None:
-    name = labels.name
+    name, fix = labels.name, "Name another column with --label, or pass --regression for numbers."
     if several := next((key for key in keys if re.fullmatch(r"""\[(["']).*\1, ?\1.*\1\]""", key)), None):
         raise InputError(f"Column {name!r} has several labels in one row ({several}). Keep one per row.")
     if len(keys) > 10 and sum(bool(_FRACTION.fullmatch(key)) for key in keys) > len(keys) / 2:
         raise InputError(f"Column {name!r} holds numbers such as {listing(keys, 3)}. Pass --regression.")
-    _check_count(len(keys), labels)
+    if len(keys) > MAX_CLASSES:
+        raise InputError(f"Column {name!r} has {len(keys):,} classes; the limit is {MAX_CLASSES:,}. {fix}")
     if len(keys) > max(20, 0.9 * len(labels)):
         raise InputError(
-            f"Nearly every row of column {name!r} has a value of its own, so these are no classes. "
-            "Name another column with --label, or pass --regression for numbers."
+            f"Nearly every row of column {name!r} has its own value: these are no classes. {fix}"
         )
 
 

@@ -29,4 +29,6 @@ def is_english(texts: Iterable[str]) -> bool:
     foreign = sum(word in _FOREIGN for word in words)
     letters = sum(map(len, words))
     accented = sum(len(word) for word in words if not word.isascii())
-    return accented <= 0.08 * letters and foreign <= max(0.2 * english, 0.01 * len(words))
+    return accented <= (0.15 if english > 0.1 * len(words) else 0.05) * letters and foreign <= max(
+        0.2 * english, 0.01 * len(words)
+    )

@@ -9,12 +9,13 @@ from tunery.data.numbers import parse_times
 from tunery.data.settings import DataSettings
 from tunery.data.splits import SPLITS, TRAIN, VALIDATION
 from tunery.data.task import GROUP, HASH, TARGET
+from tunery.data.wording import counted, listing
 from tunery_trainables.columns import NOT_FOUND, Columns
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Problem
 
 _TEXT_GROUP = "__text_group__"
-_MOST_LEFT_OUT = 0.25  # of the training rows, for resembling newer rows
+_MOST_LEFT_OUT = 0.25  # of the training rows, for resembling held-out rows
 
 
 def with_groups(
@@ -29,11 +30,11 @@ def with_groups(
         notices += loosened if to_split else []
     keys = similar
     if settings.group:
-        keys = groups.merged(np.concatenate(_own_groups(tables, settings.group, hashes)), similar)
+        keys = groups.joined_by_text(np.concatenate(_own_groups(tables, settings.group, hashes)), similar)
     if columns.spans and (missing := sum(NOT_FOUND in example.spans for example in examples)):
-        notices.append(f"In {missing:,} rows a word of {', '.join(columns.spans)} is not found in the text.")
+        notices.append(f"A word of {listing(columns.spans)} is not found in the text of {counted(missing)}.")
     if empty := sum(not any(example.segments) and not example.options for example in examples):
-        notices.append(f"{empty:,} rows have an empty text.")
+        notices.append(f"The text is empty in {counted(empty)}.")
 
     own = {HASH: hashes, _TEXT_GROUP: similar, GROUP: (keys >> np.uint64(1)).astype(np.int64)}
     pieces = {name: _per_table(values, tables) for name, values in own.items()}
@@ -63,7 +64,7 @@ def partition(
     given = dict(zip(tables, grouped, strict=True))
     pool = given.pop("train")
     for name, table in given.items():
-        pool = _leave_out(pool, table, HASH, f"also occur in the {name} rows", notices)
+        pool = _leave_out(pool, table, HASH, name, notices)
 
     shares = (
         0 if "validation" in given else settings.validation_share,
@@ -71,10 +72,12 @@ def partition(
     )
     side = _sides(pool, problem, settings, shares)
     frames = {name: given.get(name, pool[side == number]) for number, name in enumerate(SPLITS)}
-    if settings.time and any(shares):
-        frames["train"] = _without_older_copies(frames["train"], pool[side != TRAIN], notices)
+    if (settings.time or settings.group) and any(shares):
+        frames["train"] = _without_copies(frames["train"], pool[side != TRAIN], notices)
     if not len(frames["validation"]) or (settings.time and shares[1] and not len(frames["test"])):
         raise _too_few(pool, settings)
+    if shares[1] and not len(frames["test"]):
+        notices.append("There are too few rows or groups to hold out a test split.")
     notices += _leaks(frames, settings)
 
     train = frames["train"]
@@ -98,35 +101,35 @@ def _sides(
     return splits.chronological(times, shares)
 
 
-def _without_older_copies(train: pd.DataFrame, newer: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
-    """A cut in time runs through groups, so the older copies of held-out texts go."""
-    resembling = train[_TEXT_GROUP].isin(newer[_TEXT_GROUP]).mean()
+def _without_copies(train: pd.DataFrame, held: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
+    """A cut by time or by the user's groups may part copies of a text. Those in training go."""
+    resembling = train[_TEXT_GROUP].isin(held[_TEXT_GROUP]).mean()
     key = _TEXT_GROUP if resembling <= _MOST_LEFT_OUT else HASH
-    return _leave_out(train, newer, key, "are repeated in newer, held-out rows", notices)
+    return _leave_out(train, held, key, "held-out", notices)
 
 
 def _leave_out(
-    train: pd.DataFrame, held: pd.DataFrame, key: str, why: str, notices: list[str]
+    train: pd.DataFrame, held: pd.DataFrame, key: str, kind: str, notices: list[str]
 ) -> pd.DataFrame:
     shared = train[key].isin(held[key])
     if shared.all():
-        raise InputError(f"All training rows {why}. Hold out rows that the training data does not have.")
+        raise InputError(f"All training rows are {kind} rows too. Hold out rows that training does not have.")
     if shared.any():
-        notices.append(f"{shared.sum():,} training rows {why}, and are left out of training.")
+        notices.append(f"Left {counted(shared.sum())} out of training for occurring among the {kind} rows.")
     return train[~shared]
 
 
 def _leaks(frames: dict[str, pd.DataFrame], settings: DataSettings) -> list[str]:
     """What still joins splits that the user fixed, by files or by time."""
     train, validation, test = (frames[name] for name in SPLITS)
-    kin = f"a near-duplicate or a row of their {settings.group!r}" if settings.group else "a near-duplicate"
+    kin = f"a near-duplicate or the {settings.group!r}" if settings.group else "a near-duplicate"
     notices = [
-        f"{count:,} {name} rows have {kin} among the training rows, which may flatter their score."
+        f"The training rows hold {kin} of {counted(count, name + ' row')}, which may flatter the score."
         for name in SPLITS[VALIDATION:]
         if (count := frames[name][GROUP].isin(train[GROUP]).sum())
     ]
     if count := test[HASH].isin(validation[HASH]).sum():
-        notices.append(f"{count:,} test rows also occur in the validation rows.")
+        notices.append(f"The validation rows repeat {counted(count, 'test row')}.")
     return notices
 
 

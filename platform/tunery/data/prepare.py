@@ -9,13 +9,14 @@ import pandas as pd
 
 from tunery.data import published, roles
 from tunery.data.label_files import join_labels
-from tunery.data.labels import choice_problem, class_problem, listing, targets
+from tunery.data.labels import choice_problem, class_problem, targets
 from tunery.data.language import is_english
 from tunery.data.partition import partition, with_groups
 from tunery.data.settings import DataSettings, ReadOptions
 from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table, source_splits
 from tunery.data.task import TARGET, TaskData, to_examples
+from tunery.data.wording import counted, listing
 from tunery_trainables.columns import Columns, find_column, require_column
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Example, Problem
@@ -30,6 +31,7 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     tables, columns, label, settings = _read(sources, settings)
 
     problem, notices = _problem(tables["train"], label, columns, settings)
+    notices += _encoding_notices(tables)
     if known and known.classes and label == known.defaults["label"]:
         problem = Problem("class", known.classes)
     used = {
@@ -147,6 +149,13 @@ def _aligned(table: pd.DataFrame, columns: Columns, others: list[str | None]) ->
     return table.rename(columns=names | {require_column(name, table): name for name in columns.inputs})
 
 
+def _encoding_notices(tables: dict[str, pd.DataFrame]) -> list[str]:
+    """Any bytes pass for Windows-1252, so that guess is never certain."""
+    guesses = [table.attrs.pop("guessed_encoding", None) for table in tables.values()]
+    notice = "Read the data as Windows-1252. If it was saved in another encoding, pass --encoding."
+    return [notice] if "Windows-1252" in guesses else []
+
+
 def _problem(
     train: pd.DataFrame, label: str, columns: Columns, settings: DataSettings
 ) -> tuple[Problem, list[str]]:
@@ -169,11 +178,11 @@ def _labelled(
     """The rows that have a label, with their targets."""
     found = targets(table, label, columns, problem, options.decimal)
     missing = np.isnan(found)
-    rows = "rows" if split in ("train", "evaluated") else f"{split} rows"
+    row = "row" if split in ("train", "evaluated") else f"{split} row"
     if missing.all():
-        raise InputError(f"None of the {rows} has a label in column {label!r}. Name another with --label.")
+        raise InputError(f"No {row} has a label in column {label!r}. Name another with --label.")
     if missing.any():
-        notices.append(f"{missing.sum():,} {rows} have no label and are set aside.")
+        notices.append(f"Set aside {counted(missing.sum(), row)} without a label.")
     return table.assign(**{TARGET: found})[~missing]
 
 
@@ -210,4 +219,6 @@ def _unseen(frame: pd.DataFrame, split: str, label: str, problem: Problem) -> li
     if problem.kind != "class" or not len(unseen):
         return []
     names = listing(sorted(unseen[label].str.strip().unique()))
-    return [f"{len(unseen):,} {split} rows have a label that training lacks ({names}), and count as errors."]
+    return [
+        f"A label that training lacks ({names}) counts as an error in {counted(len(unseen), split + ' row')}."
+    ]

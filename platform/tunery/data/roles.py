@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tunery.data.header import column_number
-from tunery.data.labels import listing
 from tunery.data.settings import DataSettings
+from tunery.data.wording import listing
 from tunery_trainables.columns import Columns, find_column, require_column
 from tunery_trainables.errors import InputError, unknown
 

@@ -92,14 +92,20 @@ def _file_chunks(
         elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             yield from read_workbook(path, options, expect, rows)
         else:
-            options = options.model_copy(update={"encoding": options.encoding or detect_encoding(path)})
+            guess = None if options.encoding else detect_encoding(path)
+            options = options.model_copy(update={"encoding": options.encoding or guess})
             reader = read_json if suffix in (".json", ".jsonl", ".ndjson") else read_delimited
-            yield from reader(path, options, expect, rows)
+            for chunk in reader(path, options, expect, rows):
+                chunk.attrs["guessed_encoding"] = guess
+                yield chunk
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except UnicodeError as error:
-        raise InputError(f"{path} is not {options.encoding} text ({error}). Pass --encoding.") from None
-    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 20]
+        raise InputError(
+            f"{path} is not {options.encoding} at {near!r}. Mend it, or pass --encoding."
+        ) from None
+    except (OSError, UnicodeError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read ({reason}). Check it, or export it again.") from None
 

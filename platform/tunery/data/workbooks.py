@@ -25,7 +25,8 @@ def read_workbook(
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str, count: int | None = None) -> list[Row]:
-    return [list(map(cell_text, row)) for row in workbook.get_sheet_by_name(sheet).to_python(nrows=count)]
+    cells = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=count)
+    return [list(map(cell_text, row)) for row in cells]
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, expect: Sequence[str]) -> str:
