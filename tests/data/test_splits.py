@@ -118,6 +118,12 @@ def test_a_file_of_few_templates_can_still_be_split():
     assert "too few templates" in data.notices[0]
 
 
+def test_a_few_large_groups_still_fill_the_held_out_splits():
+    groups = np.repeat(np.arange(6), [100, 100, 100, 100, 2, 1])
+    for seed in range(20):
+        assert np.bincount(stratified(groups, np.zeros(403), (0.15, 0.15), seed)).min() >= 100
+
+
 def test_a_large_group_goes_to_training():
     groups = np.concatenate([np.zeros(60, dtype=int), np.arange(1, 141)])
     for seed in range(20):

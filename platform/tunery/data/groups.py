@@ -11,7 +11,7 @@ from tunery.data.wording import counted
 from tunery_trainables.examples import Example
 
 _LARGEST_SHARE = 0.3  # of all rows, in one group of near-duplicates
-_FEWEST_GROUPS = 4  # of a class: two to train on, and one for each held-out split
+_LARGEST_CLASS_SHARE = 0.25  # of a class: a larger group fits no held-out split
 _FEWEST_ROWS = 10  # a group or class below this is too small to call a template
 
 
@@ -37,9 +37,12 @@ def text_groups(
 
 
 def _too_large(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    by_class = pd.Series(groups).groupby(strata)
-    starved = (by_class.transform("nunique") < _FEWEST_GROUPS) & (by_class.transform("size") >= _FEWEST_ROWS)
-    return np.concatenate([_dominant(groups), groups[starved.to_numpy()]])
+    """Groups that dominate the table, and the large ones of a class that consists mostly of such."""
+    rows = pd.Series(groups)
+    class_size = rows.groupby(strata).transform("size")
+    is_large = rows.groupby([strata, groups]).transform("size") > _LARGEST_CLASS_SHARE * class_size
+    lumpy = (is_large.groupby(strata).transform("mean") > 0.5) & (class_size >= _FEWEST_ROWS)
+    return np.concatenate([_dominant(groups), groups[(is_large & lumpy).to_numpy()]])
 
 
 def _dominant(groups: np.ndarray) -> np.ndarray:

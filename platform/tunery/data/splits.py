@@ -38,10 +38,12 @@ def stratified(groups: np.ndarray, strata: np.ndarray, shares: tuple[float, floa
 def _take(sizes: np.ndarray, drawn: np.ndarray, quota: float, most: int) -> np.ndarray:
     """Positions of the drawn groups, which come first, with as few added or dropped as the quota allows."""
     low, high = math.floor(quota * (1 - TOLERANCE)), math.ceil(quota * (1 + TOLERANCE))
-    fitting = np.flatnonzero(sizes <= max(high, sizes.min()))
+    ascending = np.sort(sizes)  # a group beyond the quota is taken only if the smaller ones cannot fill it
+    needed = ascending[np.searchsorted(np.cumsum(ascending[:-1]), low)]
+    fitting = np.flatnonzero(sizes <= max(high, needed))
     total = np.cumsum(sizes[fitting])
-    count = max(drawn[fitting].sum(), np.searchsorted(total, low) + 1)
-    return fitting[: max(1, min(count, np.searchsorted(total, high, side="right"), most))]
+    count = min(drawn[fitting].sum(), np.searchsorted(total, high, side="right"))
+    return fitting[: min(max(count, np.searchsorted(total, low) + 1), most)]
 
 
 def _describe(
