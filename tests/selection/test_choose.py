@@ -34,6 +34,12 @@ def test_a_far_better_model_is_not_diluted():
     assert (selection.members, selection.best_single, selection.method) == ([2], 2, "best single")
 
 
+def test_a_somewhat_better_model_leads_the_blend():
+    selection = select(*search([1.0, 1.0, 2.0, 1.0], rows=300), METRIC, "greedy")
+    assert selection.members[0] == 2
+    assert selection.blend.weights[0] > 0.5
+
+
 def test_auto_beats_the_best_single_model_on_test_rows():
     for seed in range(4):
         rng, targets = task(seed, 3300, SHARES)
@@ -45,16 +51,27 @@ def test_auto_beats_the_best_single_model_on_test_rows():
 
 
 def test_noise_scores_at_chance_although_only_the_luckiest_are_available():
-    metric, targets, naive, reported = get_metric("accuracy", classes(2)), np.arange(300) % 2, [], []
+    metric, targets, naive, reported = get_metric("accuracy", classes(2)), np.arange(1000) % 2, [], []
     for seed in range(5):
         rng = np.random.default_rng(seed)
-        noise = [softmax(rng.normal(size=(300, 2))).astype(np.float32) for _ in range(200)]
+        noise = [softmax(rng.normal(size=(1000, 2))).astype(np.float32) for _ in range(200)]
         scores = np.array([metric(targets, each) for each in noise])
-        selection = select(noise, targets, np.arange(300), metric, available=scores >= np.sort(scores)[-8])
+        selection = select(noise, targets, np.arange(1000), metric, available=scores >= np.sort(scores)[-8])
         naive.append(scores.max())
         reported.append([selection.validation, selection.best_single_validation])
-    assert np.mean(naive) > 0.565
-    assert np.mean(reported, axis=0) == pytest.approx(0.5, abs=0.03)
+    assert np.mean(naive) > 0.535
+    assert np.mean(reported, axis=0) == pytest.approx(0.5, abs=0.025)  # 2.5 standard errors
+
+
+def test_chosen_checkpoints_leave_less_bias_than_the_naive_best_has():
+    metric, targets, rng = get_metric("accuracy", classes(2)), np.arange(300) % 2, np.random.default_rng(0)
+    naive, reported = [], []
+    for _ in range(5):
+        trials = softmax(rng.normal(size=(30 * 20 * 300, 2))).astype(np.float32).reshape(30, 20, 300, 2)
+        kept = [max(checkpoints, key=lambda each: metric(targets, each)) for checkpoints in trials]
+        naive.append(max(metric(targets, each) for each in kept))
+        reported.append(select(kept, targets, np.arange(300), metric).validation)
+    assert np.mean(reported) < np.mean(naive) - 0.02
 
 
 def test_copies_of_a_row_do_not_vouch_for_each_other():

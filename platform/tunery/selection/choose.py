@@ -62,9 +62,7 @@ def select(
 
     def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
         truth = targets[rows]
-        entries = [
-            Entry(index, *corrected_merit(metric, truth, at(rows, index)), cost_of[index]) for index in among
-        ]
+        entries = [Entry(index, *corrected_merit(metric, truth, at(rows, index)), cost_of[index]) for index in among]
         entries.sort(key=lambda entry: -entry.merit)
         shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]
         predictions = [at(rows, entry.index) for entry in shortlist]

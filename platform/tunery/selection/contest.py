@@ -53,9 +53,7 @@ class Contest:
         """The first method unless another is clearly better, and each one's cross-validated score."""
         distinct = {method(self.overall).name: method for method in methods}  # some may come to the same
         held_out = {name: self._cross_predict(method) for name, method in distinct.items()}
-        results = {
-            name: self.folds.jackknife(self.metric, self.targets, each) for name, each in held_out.items()
-        }
+        results = {name: self.folds.jackknife(self.metric, self.targets, each) for name, each in held_out.items()}
         default = next(iter(results))
         clear = [name for name in results if clearly_better(results[name], results[default])]
         winner = max(clear, key=lambda name: results[name].mean(), default=default)

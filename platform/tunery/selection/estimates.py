@@ -27,9 +27,7 @@ class Comparison:
         scores = f"{self.first:.3f} against {self.second:.3f}"
         figures = f"{scores}; gain {self.difference:+.3f}, 95% interval {self.low:+.3f} to {self.high:+.3f}"
         if self.low > 0 or self.high < 0:
-            finding = (
-                f"{first_name} is {'better' if self.low > 0 else 'worse'} than {second_name} ({figures})"
-            )
+            finding = f"{first_name} is {'better' if self.low > 0 else 'worse'} than {second_name} ({figures})"
         elif self.too_few:
             finding = f"There are too few rows to tell {first_name} from {second_name} ({scores})"
         else:
@@ -45,9 +43,7 @@ class Slice:
     baseline: float  # the score of this slice's own majority class, or of its mean
 
 
-def interval(
-    metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray
-) -> tuple[float, float]:
+def interval(metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """Where the score on more rows of the same kind lies, with 95% confidence."""
     if _count(groups) < 2:
         return metric.bounds
@@ -62,9 +58,7 @@ def compare(
     scores = metric(targets, first), metric(targets, second)
     difference = metric.sign * (scores[0] - scores[1]) + 0.0  # no negative zero
     span = metric.bounds[1] - metric.bounds[0]
-    low, high = (
-        difference_bounds(metric, targets, first, second, groups) if _count(groups) > 1 else (-span, span)
-    )
+    low, high = difference_bounds(metric, targets, first, second, groups) if _count(groups) > 1 else (-span, span)
     low, high = float(max(min(low, difference), -span)), float(min(max(high, difference), span))
     return Comparison(*scores, difference, low, high, too_few(groups))
 
@@ -83,9 +77,7 @@ def baseline(problem: Problem, targets: np.ndarray) -> np.ndarray:
     return np.tile(row.astype(np.float32), (len(targets), 1))
 
 
-def slice_scores(
-    metric: Metric, targets: np.ndarray, predictions: np.ndarray, values: Sequence[str]
-) -> list[Slice]:
+def slice_scores(metric: Metric, targets: np.ndarray, predictions: np.ndarray, values: Sequence[str]) -> list[Slice]:
     """One result per distinct value, the largest slice first."""
     rows_of: dict[str, list[int]] = {}
     for row, value in enumerate(values):

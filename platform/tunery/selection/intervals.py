@@ -77,9 +77,7 @@ def _imaginary_tallies(metric: Metric, total: np.ndarray) -> tuple[np.ndarray, n
     return np.array([0 * rows, rows, rows]), np.array([rows, rows, rows])
 
 
-def _jackknife(
-    metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray
-) -> np.ndarray:
+def _jackknife(metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray) -> np.ndarray:
     blocks = deal(groups, 50 if len(targets) < 10_000 else 15, np.random.default_rng(0))
     return metric.on_subsets(targets, predictions, blocks, leave_one_out(blocks))
 

@@ -72,9 +72,7 @@ def vote(evidence: Evidence, weighted: bool) -> Ensemble:
     """One vote each, or votes by rank: the last member has one, the next two, and so on."""
     members = evidence.top(evidence.max_members)
     weights = range(len(members), 0, -1) if weighted else [1] * len(members)
-    return _ensemble(
-        f"{'weighted' if weighted else 'hard'} vote of top {len(members)}", members, "vote", weights
-    )
+    return _ensemble(f"{'weighted' if weighted else 'hard'} vote of top {len(members)}", members, "vote", weights)
 
 
 def greedy(evidence: Evidence) -> Ensemble:

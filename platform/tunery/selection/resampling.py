@@ -11,9 +11,7 @@ FOLDS = 5
 CLEAR = 2.0  # standard errors by which something must win to replace the default
 
 
-def deal(
-    groups: np.ndarray, count: int, rng: np.random.Generator, strata: np.ndarray | None = None
-) -> np.ndarray:
+def deal(groups: np.ndarray, count: int, rng: np.random.Generator, strata: np.ndarray | None = None) -> np.ndarray:
     """Each row's block, of at most `count`. With `strata`, blocks get like sizes and like targets."""
     _, first, inverse, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     order = rng.permutation(len(first))
@@ -22,9 +20,7 @@ def deal(
     return (np.argsort(order) % count)[inverse]
 
 
-def deal_for_validation(
-    groups: np.ndarray, count: int, rng: np.random.Generator, targets: np.ndarray
-) -> np.ndarray:
+def deal_for_validation(groups: np.ndarray, count: int, rng: np.random.Generator, targets: np.ndarray) -> np.ndarray:
     """Stratified blocks. A single group cannot be kept whole, so its rows are dealt one by one."""
     return deal(groups if np.ptp(groups) else np.arange(len(groups)), count, rng, targets)
 

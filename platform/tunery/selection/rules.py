@@ -32,9 +32,7 @@ def fit_rule(metric: Metric, targets: np.ndarray, blended: np.ndarray, folds: Fo
         rule = Rule()
     if metric.reads_decisions and len(targets) >= ROWS_PER_OFFSET * metric.problem.width:
         tempered = rule(blended)
-        shifted = folds.cross_apply(
-            lambda rows: _free_offsets(metric, targets[rows], tempered[rows]), tempered
-        )
+        shifted = folds.cross_apply(lambda rows: _free_offsets(metric, targets[rows], tempered[rows]), tempered)
         if clearly_better(*(folds.jackknife(metric, targets, [each]) for each in (shifted, tempered))):
             rule = replace(rule, offsets=_free_offsets(metric, targets, tempered).offsets)
     return rule
