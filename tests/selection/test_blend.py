@@ -44,7 +44,5 @@ def test_a_blend_survives_json_and_a_row_does_not_depend_on_its_batch(how):
     together = blend(members)
     assert together.dtype == np.float32
     assert together.sum(axis=1) == pytest.approx(1, abs=1e-5)
-    assert np.array_equal(
-        together, np.vstack([blend([each[[row]] for each in members]) for row in range(50)])
-    )
+    assert np.array_equal(together, np.vstack([blend([each[[row]] for each in members]) for row in range(50)]))
     assert blend([each[:0] for each in members]).shape == (0, 11)

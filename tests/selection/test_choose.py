@@ -116,9 +116,7 @@ def test_a_selection_is_repeatable_plain_data_and_leaves_its_input_alone(tmp_pat
 def test_choices_get_no_offsets():
     rng, targets = task(0, 1500, SHARES)
     models = [model(rng, targets, SHARES, bias=[2, 0, 0]) for _ in range(2)]
-    blend = select(
-        models, targets, np.arange(1500), get_metric(None, Problem("choice", ("a", "b", "c")))
-    ).blend
+    blend = select(models, targets, np.arange(1500), get_metric(None, Problem("choice", ("a", "b", "c")))).blend
     assert not any(rule.offsets for rule in (*blend.corrections, blend.rule))
 
 
@@ -126,9 +124,7 @@ def test_choices_get_no_offsets():
 def test_numbers_are_averaged(name):
     rng = np.random.default_rng(0)
     targets = rng.normal(size=300)
-    models = [
-        (targets + spread * rng.normal(size=300)).astype(np.float32)[:, None] for spread in (1, 9, 1, 1)
-    ]
+    models = [(targets + spread * rng.normal(size=300)).astype(np.float32)[:, None] for spread in (1, 9, 1, 1)]
     selection = select(models, targets, np.arange(300), get_metric(name, NUMBER))
     assert sorted(selection.members) == [0, 2, 3]
     assert selection.blend([np.array([[4.0]])] * 3)[0] == pytest.approx([4])

@@ -73,9 +73,7 @@ def test_a_paired_comparison_sees_a_gain_that_separate_intervals_hide():
 
 def test_a_lower_loss_is_a_positive_difference():
     targets = np.linspace(0, 1, 100)
-    paired = compare(
-        get_metric("rmse", NUMBER), targets, targets[:, None] + 1, targets[:, None] + 3, np.arange(100)
-    )
+    paired = compare(get_metric("rmse", NUMBER), targets, targets[:, None] + 1, targets[:, None] + 3, np.arange(100))
     assert paired.difference == pytest.approx(2)
     assert 0 < paired.low < 2 < paired.high
 

@@ -75,9 +75,7 @@ def test_only_a_model_without_skill_has_collapsed():
 
 def rule_for(rows, **flaws):
     rng, targets = task(0, rows, SHARES)
-    return fit_rule(
-        ACCURACY, targets, model(rng, targets, SHARES, **flaws), Folds(targets, np.arange(rows), rng)
-    )
+    return fit_rule(ACCURACY, targets, model(rng, targets, SHARES, **flaws), Folds(targets, np.arange(rows), rng))
 
 
 def test_a_blend_gets_a_temperature_or_free_offsets_only_where_they_help():
