@@ -45,3 +45,7 @@ class Problem:
     def targets(self, examples: Sequence[Example]) -> np.ndarray:
         dtype = np.float64 if self.kind == "number" else np.int64
         return np.array([example.target for example in examples], dtype=dtype)
+
+    def truth(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+        """The targets and the groups: what a score and its interval are computed from."""
+        return self.targets(examples), np.array([example.group for example in examples])

@@ -20,16 +20,12 @@ _UNSPLIT = "\uffff"  # a noncharacter, so that the csv module leaves each line w
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
 
-def read_delimited(
-    path: Path, options: ReadOptions, expect: Sequence[str], size: int
-) -> Iterator[pd.DataFrame]:
+def read_delimited(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with open_file(path, encoding=options.encoding) as file:
         lines = list(islice(file, SAMPLE_ROWS))
         if lines and "\0" in lines[0].rstrip("\0\n"):
-            raise InputError(
-                "It is not a text file. Give it the extension of its format, or pass --encoding."
-            )
+            raise InputError("It is not a text file. Give it the extension of its format, or pass --encoding.")
         is_table = format_suffix(path) in _TABLE_SUFFIXES
         delimiter = options.delimiter or _choose_delimiter(lines, expect, is_table)
         if delimiter == NO_DELIMITER:

@@ -15,9 +15,7 @@ _LARGEST_CLASS_SHARE = 0.25  # of a class: a larger group fits no held-out split
 _FEWEST_ROWS = 10  # a group or class below this is too small to call a template
 
 
-def text_groups(
-    examples: Sequence[Example], hashes: np.ndarray, strata: np.ndarray
-) -> tuple[np.ndarray, list[str]]:
+def text_groups(examples: Sequence[Example], hashes: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """A key per row that near-duplicates share, and notices. `strata` are the classes of the first rows,
     the ones that will be split: where a group is too large for that, it falls apart into finer ones."""
     templates, groups = near_duplicates.find(examples)

@@ -40,8 +40,7 @@ def named_header(sample: Sequence[Row], expect: Sequence[str]) -> int | None:
     under_titles = all(filled(row) < filled(top[best]) for row in top[:best])
     others = (row for row in sample[best + 1 :] if row != top[best] and len(row) > 1)
     recurs = any(
-        names.intersection(name_key(a) for a, b in zip(top[best], row, strict=False) if a == b)
-        for row in others
+        names.intersection(name_key(a) for a, b in zip(top[best], row, strict=False) if a == b) for row in others
     )
     return best if under_titles and not recurs else None
 
@@ -81,9 +80,7 @@ def lone_name(expect: Sequence[str]) -> str:
     return expect[0] if len(expect) == 1 else "text"
 
 
-def frames(
-    rows: Iterator[Row], expect: Sequence[str], header: bool | None, size: int
-) -> Iterator[pd.DataFrame]:
+def frames(rows: Iterator[Row], expect: Sequence[str], header: bool | None, size: int) -> Iterator[pd.DataFrame]:
     """The rows under their column names, `size` at a time."""
     sample = list(islice(rows, SAMPLE_ROWS))
     if not any(map(filled, sample)):

@@ -43,9 +43,7 @@ def splits(dataset_dict: Any) -> dict[str, Any]:
     if len(dataset_dict) == 1:
         return {"train": next(iter(dataset_dict.values()))}
     if "train" not in dataset_dict:
-        raise InputError(
-            f"The data set has no train split, only {', '.join(dataset_dict)}. Pass one of them."
-        )
+        raise InputError(f"The data set has no train split, only {', '.join(dataset_dict)}. Pass one of them.")
     return {_SPLIT_NAMES[name]: part for name, part in dataset_dict.items() if name in _SPLIT_NAMES}
 
 

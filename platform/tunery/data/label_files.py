@@ -19,9 +19,7 @@ def join_labels(
     options = ReadOptions(encoding=options.encoding)
     labels = read_table(source, options, [label, own_id] if own_id else [label])
     if len(labels.columns) == 1:
-        values = _by_line(
-            read_table(source, options.model_copy(update={"header": False}), [label]), table, source
-        )
+        values = _by_line(read_table(source, options.model_copy(update={"header": False}), [label]), table, source)
     else:
         values = _by_id(labels, table, source, label, own_id)
     return table.assign(**{find_column(label, table) or label: pd.array(values, dtype="str")})
@@ -40,9 +38,7 @@ def _by_line(labels: pd.DataFrame, table: pd.DataFrame, source: str) -> list[str
     return values
 
 
-def _by_id(
-    labels: pd.DataFrame, table: pd.DataFrame, source: str, label: str, own_id: str | None
-) -> list[str]:
+def _by_id(labels: pd.DataFrame, table: pd.DataFrame, source: str, label: str, own_id: str | None) -> list[str]:
     shared = (name for name in table if name != label and find_column(name, labels))
     own_id = own_id or next(shared, table.columns[0])
     their_id = find_column(own_id, labels) or labels.columns[0]
@@ -52,9 +48,7 @@ def _by_id(
     by_id: dict[str, str] = {}
     for key, value in zip(map(_id_key, labels[their_id].tolist()), labels[their_label].tolist(), strict=True):
         if by_id.setdefault(key, value) != value and label_key(by_id[key]) != label_key(value):
-            raise InputError(
-                f"{source} gives the id {key!r} the labels {by_id[key]!r} and {value!r}. Keep one."
-            )
+            raise InputError(f"{source} gives the id {key!r} the labels {by_id[key]!r} and {value!r}. Keep one.")
     ids = list(map(_id_key, table[own_id].tolist()))
     if not any(key in by_id for key in ids):
         raise InputError(

@@ -67,9 +67,7 @@ def _check_classes(keys: list[str], labels: pd.Series) -> None:
     if len(keys) > MAX_CLASSES:
         raise InputError(f"Column {name!r} has {len(keys):,} classes; the limit is {MAX_CLASSES:,}. {fix}")
     if len(keys) > max(20, 0.9 * len(labels)):
-        raise InputError(
-            f"Nearly every row of column {name!r} has its own value: these are no classes. {fix}"
-        )
+        raise InputError(f"Nearly every row of column {name!r} has its own value: these are no classes. {fix}")
 
 
 def choice_problem(table: pd.DataFrame, label: str, columns: Columns) -> Problem:
@@ -92,9 +90,7 @@ def choice_problem(table: pd.DataFrame, label: str, columns: Columns) -> Problem
     return Problem("choice", fitting[0] if fitting else columns.options)
 
 
-def targets(
-    table: pd.DataFrame, label: str, columns: Columns, problem: Problem, decimal: str | None
-) -> np.ndarray:
+def targets(table: pd.DataFrame, label: str, columns: Columns, problem: Problem, decimal: str | None) -> np.ndarray:
     """A float per row: a number, or the index of a class or an option. NaN stands for no label."""
     if problem.kind == "number":
         return parse_numbers(table[label], decimal)

@@ -52,9 +52,7 @@ def parse_times(cells: pd.Series, form: str | None) -> np.ndarray:
         try:
             readings = [pd.to_datetime(texts, format=it, errors="coerce", utc=True) for it in forms]
         except ValueError as error:
-            raise InputError(
-                f"--time-format {form!r} is not valid ({error}). Write it as %d/%m/%Y."
-            ) from None
+            raise InputError(f"--time-format {form!r} is not valid ({error}). Write it as %d/%m/%Y.") from None
     complete = [reading.rank(method="dense").to_numpy() for reading in readings if reading.notna().all()]
     if not complete:
         odd = cells[max(readings, key=pd.Series.count).isna()]

@@ -15,6 +15,7 @@ from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Problem
 
 _TEXT_GROUP = "__text_group__"
+MOST_HELD_OUT = 5000  # pins an accuracy to about a point
 _MOST_LEFT_OUT = 0.25  # of the training rows, for resembling held-out rows
 
 
@@ -38,9 +39,7 @@ def with_groups(
 
     own = {HASH: hashes, _TEXT_GROUP: similar, GROUP: (keys >> np.uint64(1)).astype(np.int64)}
     pieces = {name: _per_table(values, tables) for name, values in own.items()}
-    return [
-        table.assign(**{name: pieces[name][i] for name in own}) for i, table in enumerate(tables)
-    ], notices
+    return [table.assign(**{name: pieces[name][i] for name in own}) for i, table in enumerate(tables)], notices
 
 
 def _per_table(values: np.ndarray, tables: list[pd.DataFrame]) -> list[np.ndarray]:
@@ -66,10 +65,8 @@ def partition(
     for name, table in given.items():
         pool = _leave_out(pool, table, HASH, name, notices)
 
-    shares = (
-        0 if "validation" in given else settings.validation_share,
-        0 if "test" in given else settings.test_share,
-    )
+    validation_share, test_share = (0 if name in given else _share(name, settings, len(pool)) for name in SPLITS[1:])
+    shares = validation_share, test_share
     side = _sides(pool, problem, settings, shares)
     frames = {name: given.get(name, pool[side == number]) for number, name in enumerate(SPLITS)}
     if (settings.time or settings.group) and any(shares):
@@ -82,17 +79,20 @@ def partition(
 
     train = frames["train"]
     if settings.max_rows and len(train) > settings.max_rows:
-        chosen = splits.sample(
-            train[HASH].to_numpy(), _strata(train, problem), settings.max_rows, settings.split_seed
-        )
+        chosen = splits.sample(train[HASH].to_numpy(), _strata(train, problem), settings.max_rows, settings.split_seed)
         frames["train"] = train.iloc[chosen]
         notices.append(f"Training uses a sample of {len(chosen):,} of the {len(train):,} training rows.")
     return {name: frame.drop(columns=_TEXT_GROUP) for name, frame in frames.items()}, notices
 
 
-def _sides(
-    pool: pd.DataFrame, problem: Problem, settings: DataSettings, shares: tuple[float, float]
-) -> np.ndarray:
+def _share(split: str, settings: DataSettings, rows: int) -> float:
+    """Every trial predicts the held-out rows, so unless the user sets a share there is a limit to them."""
+    key = f"{split}_share"
+    share = getattr(settings, key)
+    return share if key in settings.model_fields_set else min(share, MOST_HELD_OUT / rows)
+
+
+def _sides(pool: pd.DataFrame, problem: Problem, settings: DataSettings, shares: tuple[float, float]) -> np.ndarray:
     if not settings.time or not any(shares):
         return splits.stratified(pool[GROUP].to_numpy(), _strata(pool, problem), shares, settings.split_seed)
     times = parse_times(pool[settings.time], settings.time_format)
@@ -108,9 +108,7 @@ def _without_copies(train: pd.DataFrame, held: pd.DataFrame, notices: list[str])
     return _leave_out(train, held, key, "held-out", notices)
 
 
-def _leave_out(
-    train: pd.DataFrame, held: pd.DataFrame, key: str, kind: str, notices: list[str]
-) -> pd.DataFrame:
+def _leave_out(train: pd.DataFrame, held: pd.DataFrame, key: str, kind: str, notices: list[str]) -> pd.DataFrame:
     shared = train[key].isin(held[key])
     if shared.all():
         raise InputError(f"All training rows are {kind} rows too. Hold out rows that training does not have.")
@@ -135,9 +133,7 @@ def _leaks(frames: dict[str, pd.DataFrame], settings: DataSettings) -> list[str]
 
 def _too_few(pool: pd.DataFrame, settings: DataSettings) -> InputError:
     if settings.time:
-        return InputError(
-            f"Column {settings.time!r} has too few distinct times to split by. Leave out --time."
-        )
+        return InputError(f"Column {settings.time!r} has too few distinct times to split by. Leave out --time.")
     kind = f"groups by {settings.group!r}" if settings.group else "distinct texts"
     return InputError(
         f"The {len(pool):,} labelled rows have {pool[GROUP].nunique():,} {kind}, too few per class to hold "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table, source_splits
 from tunery.data.task import TARGET, TaskData, to_examples
 from tunery.data.wording import counted, listing
-from tunery_trainables.columns import Columns, find_column, require_column
+from tunery_trainables.columns import Columns, cell_text, find_column, require_column
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Example, Problem
 
@@ -60,7 +61,18 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
         notices += _class_notices(frames, label, problem)
     sample = frames["train"].sample(min(500, len(frames["train"])), random_state=0)
     english = is_english(text for name in columns.inputs for text in sample[name].tolist())
-    return TaskData(columns, problem, label, frames, english, notices, known.name if known else None)
+    values = _label_values(sources["train"], label, problem)
+    return TaskData(columns, problem, label, frames, english, notices, known.name if known else None, values)
+
+
+def _label_values(source: object, label: str, problem: Problem) -> list[Any] | None:
+    """A DataFrame's numbers and truth values come back as such, so that `predictions == frame.label` works."""
+    if not isinstance(source, pd.DataFrame) or problem.kind == "number" or label not in source:
+        return None
+    if not pd.api.types.is_numeric_dtype(source[label]):
+        return None
+    values = {cell_text(value): value for value in source[label].dropna().drop_duplicates().tolist()}
+    return [values[name] for name in problem.labels] if values.keys() >= set(problem.labels) else None
 
 
 def labelled_examples(
@@ -112,9 +124,7 @@ def _read(
     expect = roles.named_columns(settings)
     if settings.labels:
         train = read_table(sources["train"], settings, [it for it in expect if it != label] or ["text"])
-        train = join_labels(
-            train, settings.labels, label, settings.id and roles.resolve(settings.id, train), settings
-        )
+        train = join_labels(train, settings.labels, label, settings.id and roles.resolve(settings.id, train), settings)
     else:
         train = read_table(sources["train"], settings, [*expect, "text", "label"])
     if not len(train):
@@ -156,9 +166,7 @@ def _encoding_notices(tables: dict[str, pd.DataFrame]) -> list[str]:
     return [notice] if "Windows-1252" in guesses else []
 
 
-def _problem(
-    train: pd.DataFrame, label: str, columns: Columns, settings: DataSettings
-) -> tuple[Problem, list[str]]:
+def _problem(train: pd.DataFrame, label: str, columns: Columns, settings: DataSettings) -> tuple[Problem, list[str]]:
     if settings.regression:
         return Problem("number"), []
     if columns.options:
@@ -219,6 +227,4 @@ def _unseen(frame: pd.DataFrame, split: str, label: str, problem: Problem) -> li
     if problem.kind != "class" or not len(unseen):
         return []
     names = listing(sorted(unseen[label].str.strip().unique()))
-    return [
-        f"A label that training lacks ({names}) counts as an error in {counted(len(unseen), split + ' row')}."
-    ]
+    return [f"A label that training lacks ({names}) counts as an error in {counted(len(unseen), split + ' row')}."]

@@ -76,9 +76,7 @@ def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Co
         id=one(settings.id),
     )
     if label in columns.inputs:
-        raise InputError(
-            f"Column {label!r} is both the label and an input. Name another with --label or --text."
-        )
+        raise InputError(f"Column {label!r} is both the label and an input. Name another with --label or --text.")
     return columns
 
 
@@ -111,13 +109,7 @@ def _candidates(table: pd.DataFrame, free: list[str], label: str) -> dict[str, f
         if is_category and labels.nunique() > len(cells) / 10:  # numbers, for which few values prove nothing
             is_category = cells.nunique() <= 10
         is_alias = _words(cells) < 3 and _determines(cells, labels)
-        if (
-            _ID_NAME.search(name)
-            or is_code
-            or is_category
-            or is_alias
-            or letters <= cells.str.len().sum() / 2
-        ):
+        if _ID_NAME.search(name) or is_code or is_category or is_alias or letters <= cells.str.len().sum() / 2:
             continue
         words[name] = _words(cells)
         if np.mean([len(it) > 2 and it in cell for it, cell in zip(labels, cells, strict=True)]) > 0.9:

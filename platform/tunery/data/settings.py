@@ -36,20 +36,14 @@ class ReadOptions(BaseModel):
     delimiter: str | None = Field(
         default=None, description="The character between cells, `tab`, or `none` for one text per line."
     )
-    encoding: str | None = Field(
-        default=None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252."
-    )
+    encoding: str | None = Field(default=None, description="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
     header: bool | None = Field(
         default=None,
         description="Whether a row names the columns. Without one they are column1, column2, ...",
     )
-    quotes: bool | None = Field(
-        default=None, description="Whether double quotes enclose cells, or are plain text."
-    )
+    quotes: bool | None = Field(default=None, description="Whether double quotes enclose cells, or are plain text.")
     sheet: str | None = Field(default=None, description="The sheet of a workbook, by name.")
-    decimal: Literal[".", ","] | None = Field(
-        default=None, description="The decimal mark of a regression target."
-    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark of a regression target.")
 
     @field_validator("delimiter")
     @classmethod
@@ -77,60 +71,32 @@ class DataSettings(ReadOptions):
         default=None,
         description="The labelled rows: a file, a Hub data set (hf:owner/name) or a published task.",
     )
-    validation: str | None = Field(
-        default=None, description="Validation rows. Default: held out from the data."
-    )
-    test: str | None = Field(
-        default=None, description="Test rows, labelled or not. Default: held out from the data."
-    )
-    labels: str | None = Field(
-        default=None, description="A second file with the data's labels, by id or by line."
-    )
-    validation_labels: str | None = Field(
-        default=None, description="A second file with the validation labels."
-    )
+    validation: str | None = Field(default=None, description="Validation rows. Default: held out from the data.")
+    test: str | None = Field(default=None, description="Test rows, labelled or not. Default: held out from the data.")
+    labels: str | None = Field(default=None, description="A second file with the data's labels, by id or by line.")
+    validation_labels: str | None = Field(default=None, description="A second file with the validation labels.")
     test_labels: str | None = Field(default=None, description="A second file with the test labels.")
 
-    label: str | None = Field(
-        default=None, description="The column to predict, by name or number. Default: label."
-    )
-    text: Names = Field(
-        default=[], description="The text columns, which are joined. Default: the one clear choice."
-    )
+    label: str | None = Field(default=None, description="The column to predict, by name or number. Default: label.")
+    text: Names = Field(default=[], description="The text columns, which are joined. Default: the one clear choice.")
     pair: str | None = Field(default=None, description="The column with the second text of a pair.")
     options: Names = Field(default=[], description="The option columns of a multiple choice.")
-    spans: Names = Field(
-        default=[], description="Columns with a word to find in the text, or to fill its blank."
-    )
+    spans: Names = Field(default=[], description="Columns with a word to find in the text, or to fill its blank.")
     before: str | None = Field(default=None, description="The column with the context before the text.")
     after: str | None = Field(default=None, description="The column with the context after the text.")
-    id: str | None = Field(
-        default=None, description="The column that identifies a row, also in a labels file."
-    )
-    group: str | None = Field(
-        default=None, description="Rows with one value in this column stay in one split."
-    )
-    time: str | None = Field(
-        default=None, description="A date or number column: the newest rows are held out."
-    )
-    time_format: str | None = Field(
-        default=None, description="The form of the time column, such as %d/%m/%Y."
-    )
+    id: str | None = Field(default=None, description="The column that identifies a row, also in a labels file.")
+    group: str | None = Field(default=None, description="Rows with one value in this column stay in one split.")
+    time: str | None = Field(default=None, description="A date or number column: the newest rows are held out.")
+    time_format: str | None = Field(default=None, description="The form of the time column, such as %d/%m/%Y.")
     slices: Names = Field(default=[], description="Columns whose values each get a score of their own.")
     extras: Names = Field(default=[], description="Training-only columns, for augmentation or finer labels.")
     regression: bool = Field(default=False, description="Predict the label as a number instead of a class.")
 
-    validation_share: float = Field(
-        default=0.15, gt=0, lt=1, description="The share held out for validation."
-    )
+    validation_share: float = Field(default=0.15, gt=0, lt=1, description="The share held out for validation.")
     test_share: float = Field(default=0.15, ge=0, lt=1, description="The share held out for the test.")
-    split_seed: int = Field(
-        default=0, ge=0, lt=2**32, description="The seed of the split, and of nothing else."
-    )
+    split_seed: int = Field(default=0, ge=0, lt=2**32, description="The seed of the split, and of nothing else.")
     near_duplicates: bool = Field(default=True, description="Keep near-duplicate texts in one split.")
-    max_rows: int | None = Field(
-        default=None, ge=2, description="Train on a sample of at most this many rows."
-    )
+    max_rows: int | None = Field(default=None, ge=2, description="Train on a sample of at most this many rows.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

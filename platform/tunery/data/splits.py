@@ -46,9 +46,7 @@ def _take(sizes: np.ndarray, drawn: np.ndarray, quota: float, most: int) -> np.n
     return fitting[: min(max(count, np.searchsorted(total, low) + 1), most)]
 
 
-def _describe(
-    groups: np.ndarray, strata: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _describe(groups: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The groups' keys, each row's group, the groups' sizes, and each group's rarest class."""
     group_of, keys = pd.factorize(groups)
     _, classes, counts = np.unique(strata, return_inverse=True, return_counts=True)

@@ -44,9 +44,7 @@ def read_chunks(
     for chunk in chunks:
         for name, column in chunk.items():
             if column.str.len().max() > MAX_CELL_CHARACTERS:
-                raise InputError(
-                    f"Column {name!r} has a cell of over {MAX_CELL_CHARACTERS:,} characters. Cut it."
-                )
+                raise InputError(f"Column {name!r} has a cell of over {MAX_CELL_CHARACTERS:,} characters. Cut it.")
         yield chunk
 
 
@@ -82,9 +80,7 @@ def _no_file(source: str | Path) -> InputError:
     return InputError(f"There is no file {source}. Check the path.")
 
 
-def _file_chunks(
-    path: Path, options: ReadOptions, expect: Sequence[str], rows: int
-) -> Iterator[pd.DataFrame]:
+def _file_chunks(path: Path, options: ReadOptions, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
     suffix = format_suffix(path)
     try:
         if suffix in (".parquet", ".pq"):
@@ -102,9 +98,7 @@ def _file_chunks(
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 20]
-        raise InputError(
-            f"{path} is not {options.encoding} at {near!r}. Mend it, or pass --encoding."
-        ) from None
+        raise InputError(f"{path} is not {options.encoding} at {near!r}. Mend it, or pass --encoding.") from None
     except (OSError, UnicodeError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read ({reason}). Check it, or export it again.") from None

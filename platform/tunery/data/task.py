@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from xxhash import xxh3_128
 
-from tunery.data.hashing import row_hashes
+from tunery.data.hashing import mix, row_hashes
 from tunery.data.splits import SPLITS
 from tunery_trainables.columns import Columns
 from tunery_trainables.examples import Example, Problem
@@ -41,6 +41,7 @@ class TaskData:
     english: bool = True
     notices: list[str] = field(default_factory=list)
     published: str | None = None
+    label_values: list[Any] | None = None  # the classes as a DataFrame had them, if not as text
     _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
 
     def examples(self, split: str) -> list[Example]:
@@ -54,6 +55,10 @@ class TaskData:
 
     def row_hashes(self, split: str) -> np.ndarray:
         return self.frames[split][HASH].to_numpy()
+
+    def row_keys(self, split: str) -> np.ndarray:
+        """Equal for two rows with the same inputs and the same target."""
+        return self.row_hashes(split) ^ mix(self.frames[split][TARGET].fillna(np.inf).to_numpy("f8").view("u8"))
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each split's inputs and targets, in order."""
@@ -70,7 +75,7 @@ class TaskData:
         folder.mkdir(parents=True, exist_ok=True)
         for split, frame in self.frames.items():
             frame.to_parquet(folder / f"{split}.parquet", index=True)
-        facts = {name: getattr(self, name) for name in ("label", "english", "notices", "published")}
+        facts = {name: getattr(self, name) for name in ("label", "english", "notices", "published", "label_values")}
         facts |= {"columns": self.columns.to_dict(), "problem": asdict(self.problem)}
         (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
 

@@ -12,9 +12,7 @@ from tunery_trainables.columns import cell_text, find_column
 from tunery_trainables.errors import InputError, unknown
 
 
-def read_workbook(
-    path: Path, options: ReadOptions, expect: Sequence[str], size: int
-) -> Iterator[pd.DataFrame]:
+def read_workbook(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheet = _choose_sheet(workbook, options.sheet, expect)

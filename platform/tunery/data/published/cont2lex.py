@@ -21,9 +21,7 @@ _SENTENCE_END = re.compile(r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\b[A-Z])
 
 def _tables() -> dict[str, pd.DataFrame]:
     full = data_folder() / UPSTREAM.folder / _FULL
-    table = read_published(
-        full if full.exists() else UPSTREAM.fetch("cont2lex-samples.csv"), ",", header=True
-    )
+    table = read_published(full if full.exists() else UPSTREAM.fetch("cont2lex-samples.csv"), ",", header=True)
     table = table.rename(columns={"label": "answer"})
     examples = Columns(text=("context",), spans=("w1", "w2")).examples(table)
     slices = [derived_slices(example.segments[0], *example.spans) for example in examples]

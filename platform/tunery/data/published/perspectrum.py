@@ -1,5 +1,4 @@
 """Perspectrum (Chen, Khashabi, Yin, Callison-Burch and Roth), as released and in the CIS 530 form."""
-# ruff: noqa: E501 (checksums and addresses cannot be wrapped)
 
 import json
 from collections.abc import Iterable

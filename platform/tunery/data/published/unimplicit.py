@@ -1,5 +1,4 @@
 """UnImplicit 2021: does a wikiHow sentence need revision? (Roth, Anthonio and Bhat)."""
-# ruff: noqa: E501 (checksums and addresses cannot be wrapped)
 
 from pathlib import Path
 
@@ -15,9 +14,7 @@ UPSTREAM = Upstream(
         "shared_task_devdata_mar22.tsv.gz": "58259301470478edb3f01ad348374d0958df34712d7f6f80e526a23a209b5775",
     },
 )
-_DEV = (
-    "shared_task_devdata_mar22.tsv.gz"  # the earlier jan29 file contains it, so training on that would leak
-)
+_DEV = "shared_task_devdata_mar22.tsv.gz"  # the earlier jan29 file contains it, so training on that would leak
 _TRAIN = "shared_task_traindata_march5.tsv.gz"
 _COLUMNS = ["article", "line", "label", "sentence", "context", "revision_type", "revised_sentence"]
 

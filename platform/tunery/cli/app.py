@@ -1,0 +1,27 @@
+"""The list of commands."""
+
+from typer import Typer
+
+from tunery.cli import model_commands as models
+from tunery.cli import run_command
+from tunery.cli import run_folder_commands as runs
+
+app = Typer(
+    help="Labelled text in; out comes the best model that a time budget can buy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    run_command.run,
+    runs.leaderboard,
+    runs.ensemble,
+    models.evaluate,
+    models.predict,
+    models.promote,
+    models.rollback,
+    runs.ui,
+    runs.sync,
+    run_command.schema,
+):
+    app.command()(command)

@@ -1,0 +1,104 @@
+"""Results on standard output."""
+
+import json
+import shlex
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
+
+from tunery.results import Run
+from tunery.verdict import verdict
+
+if TYPE_CHECKING:
+    from tunery.tracking.promotion import Promotion
+
+TRIALS_AFTER_A_RUN = 10
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2))
+
+
+def print_run(run: Run, as_json: bool) -> None:
+    summary = run.summary()
+    if as_json:
+        print_json(summary)
+        return
+    for outcome in summary["tasks"]:
+        print_leaderboard(run, outcome["name"], TRIALS_AFTER_A_RUN)
+        print()
+        _print_outcome(outcome)
+        print()
+    place = shlex.quote(str(run.path)) + (" --task TASK" if len(run.folder.tasks) > 1 else "")
+    print(f"Run folder: {run.path}\nNext: tunery promote {place} --name NAME")
+
+
+def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> None:
+    for folder in [run.folder.task(task)] if task else run.folder.tasks.values():
+        trials = run.trials(folder.name)
+        shown = [trial for rank, trial in enumerate(trials) if rank < (most or len(trials)) or trial["weight"]]
+        print(f"{folder.name}: trials by validation {folder.plan.metric}, adjusted for class bias")
+        _print_table(
+            ["trial", "model", "state", "score", "adjusted", "weight", "seconds", "parameters"],
+            [
+                [
+                    *(trial[key] for key in ("trial", "title", "state", "validation", "adjusted")),
+                    f"{trial['weight']:.2f}" if trial["weight"] else "",
+                    round(trial["seconds"]),
+                    " ".join(f"{name}={_short(value)}" for name, value in trial["config"].items()),
+                ]
+                for trial in shown
+            ],
+        )
+        if len(shown) < len(trials):
+            print(f"... and {len(trials) - len(shown)} more: see `tunery leaderboard`")
+
+
+def print_scores(scores: dict[str, Any]) -> None:
+    _print_table(["metric", "value"], [list(item) for item in scores.items()])
+
+
+def print_promotion(promotion: "Promotion", as_json: bool) -> None:
+    if as_json:
+        print_json(asdict(promotion) | {"uri": promotion.uri})
+    else:
+        print(f"{promotion.reason}\n{promotion.uri} is version {promotion.version}.")
+
+
+def _print_outcome(outcome: dict[str, Any]) -> None:
+    single = outcome["best_single"]
+    _print_table(
+        [outcome["metric"], "validation (used for selection)", "test"],
+        [
+            [f"ensemble ({outcome['method']})", outcome["validation"], outcome["test"]],
+            [f"best single (trial {single['trial']})", single["validation"], single["test"]],
+        ],
+    )
+    if outcome["slices"]:
+        columns = ["column", "value", "rows", "score", "baseline"]
+        print()
+        _print_table(columns, [[found[column] for column in columns] for found in outcome["slices"]])
+    print("", *verdict(outcome), sep="\n")
+
+
+def _print_table(header: list[str], rows: list[list[Any]]) -> None:
+    lines = [header, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    # A slice's value is the user's text, and must not steer the terminal.
+    return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, dict):
+        return ":".join(map(_short, value.values()))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

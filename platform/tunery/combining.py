@@ -1,0 +1,104 @@
+"""`tunery.ensemble`: choose again from stored predictions, in one run or across several."""
+
+import filecmp
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tunery.conclusion import conclude
+from tunery.data.labels import label_key
+from tunery.errors import InputError
+from tunery.results import Run
+from tunery.store.files import link
+from tunery.store.run_folder import RunFolder, Status, is_run, new_path, writing
+from tunery.store.task_folder import TaskFolder
+from tunery.sweep import Task, validate
+
+
+def ensemble(
+    *runs: str | Path | Run,
+    task: str | None = None,
+    method: str | None = None,
+    max_members: int | None = None,
+    out: str | Path | None = None,
+) -> Run:
+    """One run gets a new ensemble in place. Several runs, or `out`, make a new run with all their trials."""
+    changes = {key: value for key, value in {"method": method, "max_members": max_members}.items() if value is not None}
+    validate(Task, changes)
+    paths = [run.path if isinstance(run, Run) else Path(run).expanduser() for run in runs]
+    folders = [RunFolder(path) for path in dict.fromkeys(map(Path.resolve, paths))]
+    if not folders:
+        raise InputError("Name at least one run folder.")
+    if len(folders) == 1 and out is None:
+        with writing(folders[0].path):
+            _choose_again(folders[0], task, changes)
+        return Run(folders[0].path)
+
+    sources = [folder.task(task) for folder in folders]
+    orders = [_alignment(sources[0], source) for source in sources]
+    path = Path(out or new_path(f"{sources[0].name}-ensemble")).absolute()
+    if is_run(path):
+        raise InputError(f"{path} holds a run already. Choose another --out.")
+    with writing(path):
+        merged = RunFolder.create(path, folders[0].manifest["sweep"], [sources[0].name])
+        backbones = {name: folder for source in sources for name, folder in source.plan.backbones.items()}
+        merged.task().save_plan(replace(sources[0].plan, backbones=backbones), sources[0].data)
+        for source, order in zip(sources, orders, strict=True):
+            _adopt_trials(merged.task(), source, *order)
+        merged.save_status(Status("finished", sum(folder.status().seconds for folder in folders)))
+        _choose_again(merged, None, changes)
+    return Run(path)
+
+
+def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> None:
+    run.ledger.mark_interrupted()
+    for task in [run.task(name)] if name else run.tasks.values():
+        if not any(trial.usable for trial in task.trials()):
+            raise InputError(f"No trial of {task.name} has finished. Resume the run first.")
+        plan = replace(task.plan, settings=task.plan.settings | changes)
+        task.settings = Task(**plan.settings)
+        conclude(run, task)
+        task.save_plan(plan, task.data)
+
+
+def _alignment(first: TaskFolder, other: TaskFolder) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of the other run's selection rows and test rows stands in the first run."""
+
+    def refuse(what: str) -> InputError:
+        return InputError(f"{other.run} and {first.run} differ in their {what}. Combine runs on the same rows only.")
+
+    # Classes are sorted by these keys, so equal names mean equal columns.
+    if [*map(label_key, first.data.problem.labels)] != [*map(label_key, other.data.problem.labels)]:
+        raise refuse("classes")
+    if first.data.columns.inputs != other.data.columns.inputs:
+        raise refuse("input columns")
+    if (first.plan.folds > 1) != (other.plan.folds > 1):
+        raise refuse("use of folds")
+    places = {}
+    for split in ("train", "validation", "test"):
+        ours, theirs = first.data.row_keys(split), other.data.row_keys(split)
+        if not np.array_equal(np.sort(ours), np.sort(theirs)):
+            raise refuse(f"{split} rows")
+        places[split] = np.argsort(ours, kind="stable")[np.argsort(np.argsort(theirs, kind="stable"))]
+    pooled = np.concatenate([places["train"], len(places["train"]) + places["validation"]])
+    return pooled if first.plan.folds > 1 else places["validation"], places["test"]
+
+
+def _adopt_trials(task: TaskFolder, source: TaskFolder, selection_places: np.ndarray, test_places: np.ndarray) -> None:
+    for name, folder in source.plan.backbones.items():
+        ours, theirs = (each.run / "backbones" / folder for each in (task, source))
+        if not ours.exists():
+            link(theirs, ours)
+        elif not filecmp.cmp(ours / "model.safetensors", theirs / "model.safetensors", shallow=False):
+            raise InputError(f"The runs used different versions of {name}, so their trials cannot be combined.")
+    for trial in source.trials():
+        if trial.ended and trial.refit_of is None:
+            adopted = replace(trial, task=task.name, number=len(task.trials()))
+            for fit in source.stored_fits(trial):
+                test = None if fit.test is None else fit.test[np.argsort(test_places)]
+                task.save_fit(adopted, fit._replace(rows=selection_places[fit.rows], test=test))
+            for file in source.weights(trial):
+                link(file, task.trial_path(adopted) / file.name)
+            task.ledger.record(adopted)

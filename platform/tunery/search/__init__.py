@@ -1,0 +1,1 @@
+"""The search: what to try, and running it on Ray Tune."""

@@ -1,0 +1,104 @@
+"""What is decided for a task before its first trial: folds, models and the size of its rows."""
+
+import math
+from collections.abc import Callable
+from statistics import fmean
+
+import numpy as np
+
+from tunery.data.task import TaskData
+from tunery.errors import InputError
+from tunery.search.hardware import Placement
+from tunery.search.space import Space, own_models, searched_families
+from tunery.selection.metrics import get_metric
+from tunery.store.task_folder import Plan, TaskFolder
+from tunery.sweep import Task
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.tokens import tokenise
+from tunery_trainables.examples import Example
+from tunery_trainables.family import Workload, get_family
+
+FEW_VALIDATION_ROWS = 100  # below this, one held-out split is too noisy to choose on
+SMALL_DATA_FOLDS = 5
+TOKENS_PER_WORD = 1.4
+SAMPLE = 300
+
+
+def first_plan(settings: Task, data: TaskData) -> Plan:
+    """A plan without models, which are added once the hardware is known."""
+    from tunery.data.published import default_metric
+
+    name = settings.metric or (default_metric(data.published) if data.published else None)
+    metric = get_metric(name, data.problem, settings.positive)
+    if settings.method == "vote" and data.problem.kind == "number":
+        raise InputError("Numbers cannot be voted on. Use method: average.")
+    words = fmean(sum(len(text.split()) + 1 for texts in e.sequences() for text in texts) for e in sample(data))
+    tokens = {"": words * TOKENS_PER_WORD}
+    stored = settings.model_dump(exclude_unset=True)
+    return Plan(stored, metric.name, _folds(settings, data), data.fingerprints(), {}, [], tokens)
+
+
+def _folds(settings: Task, data: TaskData) -> int:
+    # A validation file and a split by time are the user's own choice of what to select on.
+    small = len(data.frames["validation"]) < FEW_VALIDATION_ROWS and not (settings.validation or settings.time)
+    wanted = settings.folds or (SMALL_DATA_FOLDS if small else 1)
+    if wanted == 1:
+        return 1
+    if settings.time:
+        raise InputError("Folds would train on rows newer than those they predict. Remove `folds` or `time`.")
+    groups = len({example.group for split in ("train", "validation") for example in data.examples(split)})
+    return min(wanted, groups)
+
+
+def sample(data: TaskData) -> list[Example]:
+    train = data.examples("train")
+    return train[:: math.ceil(len(train) / SAMPLE)]
+
+
+def named_models(settings: Task) -> tuple[list[str], bool]:
+    """The models that a task names, and whether any family or recipe leaves the choice to the defaults."""
+    users = [(family, own_models(own)) for family, own in searched_families(settings).items()]
+    users += [(recipe.family, [recipe.model] if recipe.model else []) for recipe in settings.recipes]
+    pretrained = [models for family, models in users if get_family(family).pretrained]
+    needs_shared = not all(pretrained)
+    named = [*settings.models * needs_shared, *(model for models in pretrained for model in models)]
+    return list(dict.fromkeys(named)), needs_shared and not settings.models
+
+
+def measure(data: TaskData, backbone: Backbone, max_length: int) -> tuple[float, float]:
+    """Mean tokens per row, and the share of texts that are cut at this length."""
+    rows = sample(data)
+    tokens = tokenise(backbone, rows, max_length)
+    return float(tokens.lengths.sum() / len(rows)), float(np.mean(tokens.truncated))
+
+
+def space_of(task: TaskFolder, placement: Placement) -> Space:
+    data, plan = task.data, task.plan
+    return Space(
+        task.settings,
+        data.problem,
+        data.examples("train"),
+        plan.metric,
+        plan.searched_models,
+        _workloads(task, placement),
+    )
+
+
+def _workloads(task: TaskFolder, placement: Placement) -> Callable[[str | None], Workload]:
+    data, rows = task.data, sample(task.data)
+    context = TOKENS_PER_WORD * fmean(len(" ".join(e.context).split()) * len(e.sequences()) for e in rows)
+
+    def workload(model: str | None) -> Workload:
+        folder = task.plan.backbones.get(model or "")
+        return Workload(
+            problem=data.problem,
+            backbone=task.backbone(folder),
+            rows=task.sizes().train,
+            tokens=task.plan.tokens[folder or ""],
+            context_tokens=context,
+            spans=len(data.columns.spans),
+            training_flops=placement.training_flops,
+            prediction_flops=placement.prediction_flops,
+        )
+
+    return workload

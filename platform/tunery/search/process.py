@@ -1,0 +1,86 @@
+"""The caller's handle on the driver process, which keeps Ray out of the caller's own."""
+
+import json
+import queue
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+from tunery.errors import RunFailed
+from tunery.search.ray_start import driver_environment
+
+JOIN_SECONDS = 30
+LONGEST_SCRATCH = 36  # Ray adds about 70 characters, and a socket's path may have 107
+
+
+class Driver:
+    def __init__(self, address: str | None, log: Path) -> None:
+        self.log, self.scratch = log, _short_scratch()
+        with log.open("ab") as chatter:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "tunery.search.driver", str(self.scratch), address or ""],
+                env=driver_environment(self.scratch, address),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=chatter,
+                text=True,
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        self.replies: queue.Queue[dict[str, Any]] = queue.Queue()
+        self.unanswered = 1  # its first line, which describes the cluster
+        threading.Thread(target=self._read_replies, daemon=True).start()
+
+    def send(self, **command: Any) -> None:
+        assert self.process.stdin
+        self.unanswered += 1
+        if self.process.poll() is None:
+            print(json.dumps(command), file=self.process.stdin, flush=True)
+
+    def reply(self, timeout: float) -> dict[str, Any] | None:
+        """The answer to the last command, if it comes in time."""
+        try:
+            reply = self.replies.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        if "error" in reply:
+            raise RunFailed(f"The search stopped: {reply['error'][0].rstrip('.')}. See {self.log}.")
+        self.unanswered -= 1
+        return None if self.unanswered else reply
+
+    def joined(self) -> dict[str, Any]:
+        """The cluster's hardware, once Ray has connected to it."""
+        if (hardware := self.reply(JOIN_SECONDS)) is None:
+            raise RunFailed(f"No Ray cluster answered within {JOIN_SECONDS} s. Check --address.")
+        return hardware
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        assert self.process.stdin
+        if self.process.poll() is None:
+            # Said in words too: a process that the caller has forked may hold the pipe open.
+            print("null", file=self.process.stdin, flush=True)
+        self.process.stdin.close()
+        self.process.wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _read_replies(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as lines:
+            for line in lines:
+                self.replies.put(json.loads(line))
+        self.replies.put({"error": ["its process died"]})
+
+
+def _short_scratch() -> Path:
+    base = tempfile.gettempdir()
+    too_long = len(base) + len("/tunery-12345678") > LONGEST_SCRATCH and Path("/tmp").is_dir()
+    return Path(tempfile.mkdtemp(prefix="tunery-", dir="/tmp" if too_long else base))

@@ -1,0 +1,149 @@
+"""Which trial a task should run next, given the time that it may take."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tunery.search import costs
+from tunery.search.parameters import CLASS_WEIGHTS
+from tunery.search.space import Arm, Candidate, Space
+from tunery.search.study import Study
+from tunery.selection.ranking import suggested_offsets
+from tunery.store.ledger import Trial, best_first
+from tunery.store.task_folder import TaskFolder
+from tunery_trainables.family import get_family
+from tunery_trainables.weighting import class_weights
+
+FREE_DRAWS = 6
+LEAST_SHARE = 0.5  # of its schedule, for a shortened trial to be worth starting
+LEAST_ROWS = 3000  # or this many rows, once over, on a large file
+LEAST_SAMPLE = 500
+SAMPLE_TIME = 0.25  # of the time left, for a family that trains on a sample in order to fit
+PATIENCE, LEADERS_PATIENCE = 4, 25  # trials without a better score before an arm is left alone
+
+
+class Proposer:
+    def __init__(self, task: TaskFolder, space: Space, seed: int) -> None:
+        self.task, self.space, self.seed = task, space, seed
+        self.study = Study(space.arms, task.settings.sampler, seed + len(task.trials()))
+        for trial in task.trials():
+            if trial.ended:
+                self.study.start(trial)
+                self.study.tell(trial)
+
+    def propose(self, seconds: float) -> Trial | None:
+        history = [trial for trial in self.task.trials() if trial.refit_of is None]
+        for trial in history:
+            if trial.state == "interrupted" and (again := self._admit(self._repeat(trial), seconds, history)):
+                return replace(again, number=trial.number, seed=trial.seed, attempt=trial.attempt + 1)
+        if len(history) >= (self.task.settings.trials or math.inf):
+            return None
+        return next(filter(None, (self._admit(it, seconds, history) for it in self._candidates(history))), None)
+
+    def estimate(self, trial: Trial) -> tuple[costs.Estimate, float]:
+        """The time by formula, and the factor that corrects it."""
+        formula = costs.by_formula(self._repeat(trial).arm, trial.config, self.task.sizes(trial.rows))
+        return formula, costs.correction(trial.family, trial.backbone, self.task.trials())
+
+    def _candidates(self, history: list[Trial]) -> Iterator[Candidate]:
+        tried = {trial.origin for trial in history}
+        yield from (recipe for recipe in self.space.recipes if recipe.origin not in tried)
+        starts = [s for s in self.space.starts if s.origin not in tried and not _broken(self._of(s.arm, history))]
+        yield from sorted(starts, key=self._start_order)
+        if self.task.settings.sampler == "grid" or not self.space.arms:
+            return
+        if (reweighted := self._reweighted(history)) and reweighted.origin not in tried:
+            yield reweighted
+        arms = self._open_arms(history)
+        for arm in [None] * FREE_DRAWS + arms if arms else []:
+            if (drawn := self.study.ask(arm)).arm in arms:
+                yield drawn
+        # What is left of the budget may still fit the quickest start of a good arm, with another seed.
+        for arm in arms:
+            if get_family(arm.family).seeded:
+                yield next(s for s in self.space.starts if s.arm is arm)._replace(origin="search")
+
+    def _start_order(self, start: Candidate) -> tuple[bool, float]:
+        """Cheapest first, but every model gets one long trial before any gets a second."""
+        repeats = start.turn > 0 and get_family(start.arm.family).anytime
+        return repeats, costs.by_formula(start.arm, start.config, self.task.sizes()).total
+
+    def _reweighted(self, history: list[Trial]) -> Candidate | None:
+        """The best trial again, with the class offsets that helped it moved into its class weights."""
+        best = next((trial for trial in best_first(history) if trial.usable and trial.params), None)
+        if best is None or best.origin.startswith("offsets") or CLASS_WEIGHTS not in best.config:
+            return None
+        problem, arm = self.task.data.problem, self._repeat(best).arm
+        predictions = self.task.validation_predictions(best)
+        assert predictions is not None
+        offsets = suggested_offsets(self.task.metric, problem.targets(self.task.selection_rows), predictions)
+        if np.ptp(offsets) < math.log(1.5):
+            return None
+        targets = problem.targets(self.task.data.examples("train"))
+        weights = class_weights(best.config[CLASS_WEIGHTS], problem, targets) * np.exp(offsets)
+        found = arm.nearest(best.config | {CLASS_WEIGHTS: dict(zip(problem.labels, weights, strict=True))}, "offsets")
+        return None if found.config == best.config else found
+
+    def _open_arms(self, history: list[Trial]) -> list[Arm]:
+        """The arms that are still worth trying, the best first."""
+        scores = {
+            arm: [trial.merit if trial.usable and trial.merit is not None else -math.inf for trial in ended]
+            for arm in self.space.arms.values()
+            if not _broken(ended := [trial for trial in self._of(arm, history) if trial.ended])
+        }
+        ranked = sorted(scores, key=lambda arm: -max(scores[arm], default=-math.inf))
+        improving = [
+            arm for arm in ranked if _since_best(scores[arm]) < (LEADERS_PATIENCE if arm is ranked[0] else PATIENCE)
+        ]
+        return improving or (ranked if self.task.settings.trials else [])
+
+    def _admit(self, candidate: Candidate, seconds: float, history: list[Trial]) -> Trial | None:
+        """The candidate as a trial that fits the time, on a sample of the rows if need be."""
+        arm, family, sizes = candidate.arm, get_family(candidate.arm.family), self.task.sizes()
+        alike = self._of(arm, history)
+        repeats = any(trial.config == candidate.config and trial.state != "interrupted" for trial in alike)
+        if repeats and not family.seeded and not candidate.name:
+            return None
+        rows = min(sizes.train, family.max_rows or sizes.train)
+        backbone = self.task.plan.backbones.get(arm.model or "")
+        factor = costs.correction(arm.family, backbone, history)
+        estimate = costs.by_formula(arm, candidate.config, self.task.sizes(rows)).scaled(factor)
+        share = estimate.share_within(seconds)
+        if candidate.name:  # a recipe runs as it is written, or not at all
+            if share < 1:
+                return None
+        elif family.anytime:
+            seen = share * rows * candidate.config.get("epochs", 1)
+            if share < LEAST_SHARE and seen < LEAST_ROWS:
+                return None
+            rows = min(rows, math.ceil(2 * seen)) if share < 1 else rows  # spares tokenising all the rest
+        elif estimate.total > seconds * SAMPLE_TIME:
+            sample = int(rows * seconds * SAMPLE_TIME / estimate.total)
+            rows = min(rows, max(LEAST_SAMPLE, 2 ** sample.bit_length() // 2, LEAST_ROWS * (share == 1)))
+            if costs.by_formula(arm, candidate.config, self.task.sizes(rows)).total * factor > seconds:
+                return None
+        number = len(self.task.trials())
+        seed = (self.seed * 100_003 + number * self.task.settings.seeds) % 2**31
+        trial = Trial(self.task.name, number, arm.family, backbone, candidate.config, seed)
+        sample_size = rows if rows < sizes.train else None
+        return replace(trial, origin=candidate.origin, name=candidate.name, params=candidate.params, rows=sample_size)
+
+    def _of(self, arm: Arm, trials: list[Trial]) -> list[Trial]:
+        backbone = self.task.plan.backbones.get(arm.model or "")
+        return [t for t in trials if (t.family, t.backbone, t.name) == (arm.family, backbone, None)]
+
+    def _repeat(self, trial: Trial) -> Candidate:
+        model = self.task.model_name(trial)
+        arm = self.space.arms.get(trial.params["arm"]) if trial.params else None
+        arm = arm or Arm(trial.family, model, self.space.workload(model), {})
+        return Candidate(arm, trial.config, trial.params, trial.origin, trial.name)
+
+
+def _broken(trials: list[Trial]) -> bool:
+    return [trial.state for trial in trials if trial.ended][-2:] == ["failed", "failed"]
+
+
+def _since_best(scores: list[float]) -> int:
+    return len(scores) - 1 - int(np.argmax(scores)) if scores else 0

@@ -1,0 +1,108 @@
+"""The ledger: an append-only file in which a trial's last line is its state."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+TrialState = Literal["running", "finished", "stopped", "diverged", "collapsed", "failed", "interrupted"]
+
+
+class Point(NamedTuple):
+    """One validation of a running trial."""
+
+    fraction: float  # of the trial's own schedule
+    score: float
+    merit: float  # of the best state so far; higher is better
+    loss: float | None
+
+
+@dataclass
+class Trial:
+    task: str
+    number: int
+    family: str
+    backbone: str | None  # a folder name under `backbones`
+    config: dict[str, Any]
+    seed: int
+    origin: str = "search"  # or the start or recipe that it carries out
+    name: str | None = None  # of its recipe
+    params: dict[str, Any] | None = None  # what Optuna drew, if it is in the searched space
+    rows: int | None = None  # the size of its sample, if it does not train on every row
+    refit_of: int | None = None
+    state: TrialState = "running"
+    attempt: int = 1
+    estimate: float = 0.0  # seconds by the family's own formula, for the work that was done
+    share: float = 1.0  # of the planned schedule that the deadline left
+    started: float = 0.0  # since the epoch
+    seconds: float = 0.0
+    ended_at: float = 0.0  # on the budget's clock
+    node: str | None = None
+    curve: list[Point] = field(default_factory=list)
+    score: float | None = None  # on validation, at the best state
+    merit: float | None = None
+    fit_scores: list[float] = field(default_factory=list)  # one per fold and seed
+    error: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("running", "interrupted")
+
+    @property
+    def usable(self) -> bool:
+        return self.state == "finished" and self.refit_of is None
+
+    @classmethod
+    def from_json(cls, line: str | bytes) -> "Trial":
+        fields = json.loads(line)
+        return cls(**fields | {"curve": [Point(*point) for point in fields["curve"]]})
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+
+def best_first(trials: list[Trial]) -> list[Trial]:
+    """Usable trials by merit, then the others."""
+    return sorted(trials, key=lambda trial: (not trial.usable, trial.merit is None, -(trial.merit or 0)))
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._tasks: dict[str, dict[int, Trial]] = {}
+        self._read = 0
+
+    def trials(self, task: str | None = None) -> list[Trial]:
+        """As they stand now, whichever process wrote them."""
+        self._catch_up()
+        tasks = self._tasks.values() if task is None else [self._tasks.get(task, {})]
+        return [trial for trials in tasks for trial in trials.values()]
+
+    def record(self, trial: Trial) -> None:
+        self._catch_up()
+        with self.path.open("ab") as file:
+            file.truncate(self._read)  # drops a line that a crash left unfinished
+            file.write(trial.to_json().encode() + b"\n")
+            file.flush()
+            if trial.ended:
+                os.fsync(file.fileno())
+
+    def mark_interrupted(self) -> None:
+        """Call when no search is under way: whatever still says that it runs was cut off."""
+        for trial in self.trials():
+            if trial.state == "running":
+                trial.state = "interrupted"
+                self.record(trial)
+
+    def _catch_up(self) -> None:
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            file.seek(self._read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                trial = Trial.from_json(line)
+                self._tasks.setdefault(trial.task, {})[trial.number] = trial
+                self._read += len(line)

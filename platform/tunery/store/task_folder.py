@@ -1,0 +1,185 @@
+"""One task's part of a run folder: its rows, its plan, and its trials' predictions and weights."""
+
+import re
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from tunery.selection.metrics import Metric, get_metric
+from tunery.store.files import read_json, remove, replacing, write_json
+from tunery.store.ledger import Ledger, Trial
+from tunery.sweep import Task
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.examples import Example
+from tunery_trainables.model import MANIFEST
+
+if TYPE_CHECKING:
+    from tunery.data.task import TaskData
+
+
+@dataclass
+class Plan:
+    """What was decided for a task before its first trial."""
+
+    settings: dict[str, Any]
+    metric: str
+    folds: int
+    fingerprints: dict[str, str]
+    backbones: dict[str, str]  # a model's name, and its folder under `backbones`
+    searched_models: list[str]  # those that families search unless they name their own
+    tokens: dict[str, float]  # per row, by backbone folder; "" stands for words
+
+
+class Sizes(NamedTuple):
+    """Rows per fit, and fits per trial."""
+
+    train: int
+    validation: int
+    test: int
+    fits: int
+
+
+class Fit(NamedTuple):
+    """One fitted model of a trial: there is one per fold and seed."""
+
+    fold: int
+    seed: int
+    rows: np.ndarray  # which of the task's selection rows it predicted
+    validation: np.ndarray
+    test: np.ndarray | None = None
+    state: dict[str, np.ndarray] | None = None
+
+
+class TaskFolder:
+    def __init__(self, run: Path, name: str, ledger: Ledger) -> None:
+        self.run, self.name, self.ledger = run, name, ledger
+        self.path = run / "tasks" / name
+        self.model, self.test_file = self.path / "model", self.path / "test_predictions.csv"
+
+    @property
+    def planned(self) -> bool:
+        return (self.path / "plan.json").exists()
+
+    def save_plan(self, plan: Plan, data: "TaskData") -> None:
+        if not self.planned:
+            with replacing(self.path / "rows") as draft:
+                data.save(draft)
+        write_json(self.path / "plan.json", asdict(plan))
+        self.plan, self.data, self.settings = plan, data, Task(**plan.settings)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(**read_json(self.path / "plan.json"))
+
+    @cached_property
+    def settings(self) -> Task:
+        return Task(**self.plan.settings)
+
+    @cached_property
+    def data(self) -> "TaskData":
+        from tunery.data.task import TaskData  # brings pandas, which most readers of a run do without
+
+        return TaskData.load(self.path / "rows")
+
+    @cached_property
+    def metric(self) -> Metric:
+        return get_metric(self.plan.metric, self.data.problem, self.settings.positive)
+
+    @cached_property
+    def selection_rows(self) -> list[Example]:
+        """The rows that trials are compared on: validation, or with folds all but the test rows."""
+        validation = self.data.examples("validation")
+        return self.data.examples("train") + validation if self.plan.folds > 1 else validation
+
+    @property
+    def has_test_labels(self) -> bool:
+        return any(example.target is not None for example in self.data.examples("test"))
+
+    @property
+    def fits(self) -> int:
+        """How many models one trial trains."""
+        return self.plan.folds * self.settings.seeds
+
+    @property
+    def max_members(self) -> int:
+        return self.settings.max_members or max(5, 3 * self.fits)
+
+    def sizes(self, sample: int | None = None) -> Sizes:
+        train, validation, test = (len(self.data.frames[split]) for split in ("train", "validation", "test"))
+        if self.plan.folds > 1:
+            pool = train + validation
+            train, validation = pool - pool // self.plan.folds, pool // self.plan.folds
+        return Sizes(min(train, sample or train), validation, test, self.fits)
+
+    def trials(self) -> list[Trial]:
+        return self.ledger.trials(self.name)
+
+    def refit_of(self, original: Trial) -> Trial | None:
+        return next((t for t in self.trials() if t.refit_of == original.number and self.has_weights(t)), None)
+
+    def outcome(self) -> dict[str, Any] | None:
+        """The ensemble's members and scores. They are kept in the model folder, so the two cannot disagree."""
+        if not (self.model / MANIFEST).exists():
+            return None
+        manifest = read_json(self.model / MANIFEST)
+        return manifest["outcome"] and manifest["outcome"] | {"model_id": manifest["id"]}
+
+    def describe(self, trial: Trial) -> str:
+        model = self.model_name(trial)
+        kind = f"{trial.family} {Path(model).name}" if model else trial.family
+        return f"{trial.name}: {kind}" if trial.name else kind
+
+    def backbone(self, folder: str | None) -> Backbone | None:
+        return Backbone.load(self.run / "backbones" / folder) if folder else None
+
+    def model_name(self, trial: Trial) -> str | None:
+        return next((name for name, folder in self.plan.backbones.items() if folder == trial.backbone), None)
+
+    def trial_path(self, trial: Trial) -> Path:
+        return self.path / "trials" / f"{trial.number:04d}"
+
+    def save_fit(self, trial: Trial, fit: Fit) -> None:
+        stem = self.trial_path(trial) / f"fold{fit.fold}-seed{fit.seed}"
+        if fit.state is not None:
+            with replacing(stem.with_suffix(".safetensors")) as draft:
+                # safetensors writes an array's memory as it lies, so a transposed one would come back wrong.
+                save_file({name: np.require(array, requirements="C") for name, array in fit.state.items()}, draft)
+                draft.chmod(self.path.stat().st_mode & 0o666)  # it also makes files that only their owner reads
+        arrays: Any = {"rows": fit.rows, "validation": fit.validation}
+        with replacing(stem.with_suffix(".npz")) as draft:
+            np.savez(draft, **arrays if fit.test is None else arrays | {"test": fit.test})
+
+    def weights(self, trial: Trial) -> list[Path]:
+        return sorted(self.trial_path(trial).glob("fold*.safetensors"))
+
+    def has_weights(self, trial: Trial) -> bool:
+        return trial.state == "finished" and len(self.weights(trial)) == len(trial.fit_scores)
+
+    def discard_weights(self, trial: Trial) -> None:
+        for file in self.weights(trial):
+            remove(file)
+
+    def validation_predictions(self, trial: Trial) -> np.ndarray | None:
+        """One per selection row, averaged over seeds. None if the trial ended before it covered them all."""
+        total = np.zeros((len(self.selection_rows), self.data.problem.width), np.float32)
+        counts = np.zeros((len(total), 1), np.float32)
+        for fit in self.stored_fits(trial):
+            total[fit.rows] += fit.validation
+            counts[fit.rows] += 1
+        return total / counts if counts.all() else None
+
+    def test_predictions(self, trial: Trial) -> np.ndarray:
+        return np.mean([fit.test for fit in self.stored_fits(trial) if fit.test is not None], axis=0)
+
+    def stored_fits(self, trial: Trial) -> list[Fit]:
+        """Without their weights."""
+        fits = []
+        for file in sorted(self.trial_path(trial).glob("fold*.npz")):
+            with np.load(file) as arrays:
+                fold, seed = map(int, re.findall(r"\d+", file.stem))
+                fits.append(Fit(fold, seed, **arrays))
+        return fits

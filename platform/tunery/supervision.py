@@ -1,0 +1,87 @@
+"""Watching the driver process search, and holding it to the budget."""
+
+import time
+from dataclasses import asdict, dataclass
+
+from tunery.budget import Budget
+from tunery.conclusion import choose, export_first_model
+from tunery.progress import Progress
+from tunery.search.hardware import Placement
+from tunery.search.process import Driver
+from tunery.store.ledger import Trial
+from tunery.store.run_folder import RunFolder
+from tunery.tracking.follower import Follower
+
+SEARCH_SHARE_WITH_REFIT = 0.6
+GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
+CLOCK_SECONDS = 2  # the most that a killed run gains
+
+
+@dataclass
+class Supervisor:
+    run: RunFolder
+    driver: Driver
+    placement: Placement
+    budget: Budget
+    progress: Progress
+    follower: Follower
+
+    def search(self) -> None:
+        refitted = [task for task in self.run.tasks.values() if task.settings.refit]
+        with self.progress.watching(self.run):
+            if not self._is_over():
+                self._drive(SEARCH_SHARE_WITH_REFIT if refitted else 1.0, refits=[])
+            refits = [refit for task in refitted for refit in self._missing_refits(task.name)]
+            if refits and self.budget.left() > self._closing_seconds():
+                self._drive(1.0, refits)
+
+    def _drive(self, share: float, refits: list[Trial]) -> None:
+        deadline = self.budget.at(share) - self._closing_seconds()
+        cut_off = self.budget.at(1 + GRACE) - self._closing_seconds()
+        self.driver.send(
+            run=str(self.run.path),
+            placement=asdict(self.placement),
+            deadline=deadline,
+            clock_zero=self.budget.zero,
+            refits=[refit.to_json() for refit in refits],
+        )
+        status = self.run.status()
+        while self.driver.reply(timeout=0.25) is None:
+            self.progress.update(self.run, self.budget.left())
+            if self.budget.used() - status.seconds > CLOCK_SECONDS:
+                status.seconds = self.budget.used()
+                self.run.save_status(status)
+            if any(trial.ended for trial in self.run.ledger.trials()):
+                self.follower.start()  # not sooner, as it would slow the first trials' start
+            for task in self.run.tasks.values():
+                if not task.model.exists():
+                    export_first_model(self.run, task)
+            if time.time() > cut_off and self._all_have_a_trial():
+                return
+
+    def _closing_seconds(self) -> float:
+        """Kept back for selection, export, the report and MLflow."""
+        cells = [len(task.selection_rows) * task.data.problem.width for task in self.run.tasks.values()]
+        return 2 + sum(1 + count / 25_000 for count in cells)
+
+    def _all_have_a_trial(self) -> bool:
+        return all(any(trial.ended for trial in task.trials()) for task in self.run.tasks.values())
+
+    def _is_over(self) -> bool:
+        """Whether a resumed run has already reached a limit."""
+        counted = all(
+            sum(t.ended and t.refit_of is None for t in task.trials()) >= (task.settings.trials or float("inf"))
+            for task in self.run.tasks.values()
+        )
+        return counted or (self.budget.left() < self._closing_seconds() and self._all_have_a_trial())
+
+    def _missing_refits(self, name: str) -> list[Trial]:
+        task = self.run.task(name)
+        trials = task.trials()
+        if not any(trial.usable for trial in trials):
+            return []
+        members = [member for member in choose(self.run, task).members if task.refit_of(member) is None]
+        return [
+            Trial(name, number, m.family, m.backbone, m.config, m.seed, "refit", rows=m.rows, refit_of=m.number)
+            for number, m in enumerate(members, start=len(trials))
+        ]

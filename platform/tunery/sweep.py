@@ -1,0 +1,192 @@
+"""The one schema behind sweep files, flags and the Python API."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from ruamel.yaml import YAML, YAMLError
+
+from tunery.data.settings import DataSettings, Names
+from tunery.errors import InputError
+from tunery_trainables.errors import unknown
+
+DEFAULT_BUDGET = 600.0
+SWEEP_SUFFIXES = (".yaml", ".yml")
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str) or re.fullmatch(r"[\d.]+", value):
+        return value
+    part = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+    if not re.fullmatch(f"(?:{part})+", text := value.strip().lower()):
+        raise ValueError("write a time such as 90s, 10m or 1h30m")
+    return sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(part, text))
+
+
+def _as_families(value: object) -> object:
+    if isinstance(value, str | list):
+        return {name: {} for name in ([value] if isinstance(value, str) else value)}
+    return {name: settings or {} for name, settings in value.items()} if isinstance(value, dict) else value
+
+
+Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds, json_schema_input_type=str | float)]
+Schema = TypeVar("Schema", bound=BaseModel)
+Parameters = dict[str, Any]
+Families = Annotated[
+    dict[str, Parameters],
+    BeforeValidator(_as_families, json_schema_input_type=dict[str, Parameters | None] | list[str] | str),
+]
+Method = Literal["auto", "best", "average", "vote", "greedy"]
+
+
+class Recipe(BaseModel):
+    """One named trial. Its other keys are parameters of its family."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    name: str
+    family: str = "finetune"
+    model: str | None = None
+
+
+class Task(DataSettings):
+    """One prediction problem, and what to search for it."""
+
+    name: str | None = Field(None, description="Names the task's folder and its MLflow runs.")
+    metric: str | None = Field(None, description="What to optimise. Default: macro_f1 for classes.")
+    positive: str | None = Field(None, description="The positive class of the f1 metric.")
+    models: Names = Field([], description="Pretrained models: Hub names or folders. Default: by budget.")
+    families: Families | None = Field(
+        None,
+        description="The families to search, each with the parameters that it fixes or narrows. "
+        "Default: ngram, probe and finetune, or none if there are recipes.",
+    )
+    parameters: Parameters = Field({}, description="Parameters for every family and recipe that has them.")
+    recipes: list[Recipe] = Field([], description="Fixed trials, which run first.")
+    sampler: Literal["tpe", "random", "grid"] = Field("tpe", description="How configurations are drawn.")
+    trials: int | None = Field(None, ge=1, description="Stop after this many trials of a task.")
+    early_stopping: bool = Field(True, description="Stop hopeless trials.")
+    folds: int | None = Field(None, ge=1, description="Cross-validation folds. Default: 5 for small data.")
+    seeds: int = Field(1, ge=1, description="Train each configuration with this many seeds.")
+    method: Method = Field("auto", description="How the ensemble is built.")
+    max_members: int | None = Field(None, ge=1, description="The most models that prediction may run.")
+    refit: bool = Field(False, description="Train the members again on all labelled rows.")
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _boolean_as_label(cls, value: object) -> object:
+        return str(value) if isinstance(value, bool) else value
+
+    def resolve_paths(self, base: Path) -> Self:
+        def located(model: Any) -> Any:
+            if isinstance(model, list):
+                return [located(each) for each in model]
+            path = base / Path(str(model)).expanduser()
+            return str(path.resolve()) if path.is_dir() or str(model).startswith((".", "~")) else model
+
+        task = super().resolve_paths(base).model_copy(deep=True)
+        if task.models:
+            task.models = located(task.models)
+        for recipe in task.recipes:
+            recipe.model = recipe.model and located(recipe.model)
+        for parameters in (task.families or {}).values():
+            if "model" in parameters:
+                parameters["model"] = located(parameters["model"])
+        return task
+
+
+class Sweep(Task):
+    """A sweep file. Task keys at the top level describe its one task, or are defaults for those in `tasks`."""
+
+    tasks: list[Task] = Field([], description="Several tasks, which share the workers and the budget.")
+    budget: Duration | None = Field(None, description="Wall time. Default: 10m, or no limit with `trials`.")
+    seed: int = Field(0, ge=0, lt=2**31, description="The seed of search and training.")
+    workers: int | None = Field(None, ge=1, description="Trials at once. Default: as cores and memory allow.")
+    gpus_per_trial: float = Field(1.0, ge=0, le=1, description="Below 1, trials share a GPU; 0 uses none.")
+    out: str | None = Field(None, description="The run folder. Default: a new one in ./tunery-runs.")
+    address: str | None = Field(None, description="A Ray cluster to join. Default: a private local one.")
+    tracking_uri: str | None = Field(None, description="The MLflow server or database.")
+    strict: bool = Field(False, description="Fail if any trial fails or any model cannot be loaded.")
+
+    def resolve_paths(self, base: Path) -> Self:
+        sweep = super().resolve_paths(base)
+        if sweep.tasks:
+            sweep.tasks = [task.resolve_paths(base) for task in sweep.tasks]
+        if sweep.out:
+            sweep.out = str((base / Path(sweep.out).expanduser()).absolute())
+        return sweep
+
+    def each_task(self) -> dict[str, Task]:
+        """Every task by its name, with the top-level keys filled in."""
+        shared = self.model_dump(include=set(Task.model_fields), exclude_unset=True)
+        tasks: dict[str, Task] = {}
+        for own in [task.model_dump(exclude_unset=True) for task in self.tasks] or [shared]:
+            task = validate(Task, shared | {"name": None} | own)
+            stem = Path(task.data or "data").name.split(".")[0]
+            task.name = re.sub(r"[^\w.-]+", "-", task.name or stem).strip("-.")[:80] or "data"
+            if task.name.casefold() in map(str.casefold, tasks):
+                raise InputError(f"Two tasks are called {task.name!r}. Give each its own `name`.")
+            tasks[task.name] = task
+        return tasks
+
+    def seconds(self) -> float:
+        """The budget in force."""
+        counted = all(task.trials for task in self.each_task().values())
+        return self.budget or (float("inf") if counted else DEFAULT_BUDGET)
+
+
+def load_sweep(file: Path | None, overrides: Mapping[str, Any]) -> Sweep:
+    """A sweep file's settings, if there is one, under those given as flags or arguments."""
+    given = _resolved(overrides, Path.cwd())
+    settings = _resolved(_read(file), file.parent.absolute()) if file else {}
+    for task in settings.get("tasks", []):
+        task |= {key: value for key, value in given.items() if key in Task.model_fields and key != "name"}
+    return validate(Sweep, settings | given)
+
+
+def dump_sweep(settings: Mapping[str, Any]) -> str:
+    text = io.StringIO()
+    YAML().dump(settings, text)
+    return text.getvalue()
+
+
+def _resolved(settings: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    return validate(Sweep, settings).resolve_paths(base).model_dump(exclude_unset=True)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        # YAML 1.2, in which 1e-5 is a number, `no` is a word and a repeated key is an error.
+        settings = YAML(typ="safe", pure=True).load(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable text")
+        place = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{file}{place} is not valid YAML: {problem}. Fix it and save it as UTF-8.") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{file} holds no settings. Write one `key: value` a line, starting with `data:`.")
+    return settings
+
+
+def validate(schema: type[Schema], settings: Mapping[str, Any]) -> Schema:
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        if error["type"] == "extra_forbidden":
+            keys = Task.model_fields if len(error["loc"]) > 1 else schema.model_fields
+            raise unknown("sweep key", error["loc"][-1], sorted(keys)) from None
+        raise explain(errors) from None
+
+
+def explain(errors: ValidationError, owner: str = "") -> InputError:
+    error = errors.errors()[0]
+    reason = error["msg"].removeprefix("Value error, ")
+    key = ".".join(map(str, [owner, *error["loc"]])).strip(".")
+    value = "" if error["type"] == "missing" else f" {error['input']!r}"
+    return InputError(f"Bad {key}{value}: {reason[0].lower()}{reason[1:]}." if key else f"Bad settings: {reason}.")

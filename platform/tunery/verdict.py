@@ -1,0 +1,30 @@
+"""A task's result in plain words."""
+
+from typing import Any
+
+from tunery.selection.estimates import Comparison
+
+
+def verdict(outcome: dict[str, Any]) -> list[str]:
+    """The headline first."""
+    metric, rows = outcome["metric"], outcome["rows"]
+    if outcome["test"] is None:
+        lines = [
+            f"There are no labelled test rows. Cross-validated on validation, {metric} is {outcome['validation']:.3f}."
+        ]
+    else:
+        low, high = outcome["interval"]
+        lines = [f"Test {metric} is {outcome['test']:.3f} (95% interval {low:.3f} to {high:.3f}, {rows:,} rows)."]
+    if outcome["too_few_rows"]:
+        lines.append("That is too few rows to tell how good the model is. Label more rows before relying on it.")
+    elif (majority := Comparison(**outcome["against_majority"])).low <= 0:
+        lines.append(majority.verdict("the model", "a constant guess"))
+    if [member["trial"] for member in outcome["members"]] == [outcome["best_single"]["trial"]]:
+        lines.append("No ensemble did better on validation than the best single model, so that is the model.")
+    elif outcome["against_best_single"]:
+        lines.append(Comparison(**outcome["against_best_single"]).verdict("the ensemble", "the best single model"))
+    if outcome["refitted"]:
+        lines.append(
+            "The members were then trained again on all labelled rows. These scores are from before the refit."
+        )
+    return [line[0].upper() + line[1:] for line in lines]

@@ -1,0 +1,160 @@
+"""BERT-like encoders run on real tokens only. Padding exists just inside attention."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.base import Encoder, TunedEmbedding
+from tunery_trainables.encoders.batch import Batch
+
+BERT_LAYER = {
+    "prefix": "encoder.layer.{}.",
+    "qkv": "attention.self.query attention.self.key attention.self.value",
+    "attention_out": "attention.output.dense",
+    "attention_norm": "attention.output.LayerNorm",
+    "up": "intermediate.dense",
+    "down": "output.dense",
+    "norm": "output.LayerNorm",
+}
+DISTILBERT_LAYER = {
+    "prefix": "transformer.layer.{}.",
+    "qkv": "attention.q_lin attention.k_lin attention.v_lin",
+    "attention_out": "attention.out_lin",
+    "attention_norm": "sa_layer_norm",
+    "up": "ffn.lin1",
+    "down": "ffn.lin2",
+    "norm": "output_layer_norm",
+}
+TABLES = ("word", "position", "token_type")
+ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
+LAYOUTS = {"distilbert": DISTILBERT_LAYER} | dict.fromkeys(("bert", "electra", *ROBERTA_TYPES), BERT_LAYER)
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": F.gelu,
+    "gelu_new": partial(F.gelu, approximate="tanh"),
+    "relu": F.relu,
+}
+
+
+def can_pack(config: dict[str, Any]) -> bool:
+    return (
+        config["model_type"] in LAYOUTS
+        and _activation(config) in ACTIVATIONS
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+    )
+
+
+def _activation(config: dict[str, Any]) -> str:
+    return config.get("hidden_act") or config["activation"]
+
+
+class Affine(nn.Module):
+    """The weight and bias of one checkpoint module, or of several stacked."""
+
+    def __init__(self, weights: dict[str, Tensor], *names: str) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.cat([weights[f"{name}.weight"] for name in names]))
+        self.bias = nn.Parameter(torch.cat([weights[f"{name}.bias"] for name in names]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.weight, self.bias)
+
+    def normalise(self, x: Tensor, epsilon: float) -> Tensor:
+        return F.layer_norm(x, self.weight.shape, self.weight, self.bias, epsilon)
+
+
+def _load_layer(weights: dict[str, Tensor], layout: dict[str, str], number: int) -> nn.ModuleDict:
+    prefix = layout["prefix"].format(number)
+    parts = {part: [prefix + name for name in names.split()] for part, names in layout.items() if part != "prefix"}
+    return nn.ModuleDict({part: Affine(weights, *names) for part, names in parts.items()})
+
+
+class PackedEncoder(Encoder):
+    def __init__(self, backbone: Backbone, dropout: float = 0.0) -> None:
+        super().__init__(backbone)
+        config, weights = backbone.config(), load_file(backbone.folder / "model.safetensors")
+        self.dropout = dropout
+        self.heads = config.get("num_attention_heads") or config["n_heads"]
+        self.epsilon = config.get("layer_norm_eps", 1e-12)
+        self.activation = ACTIVATIONS[_activation(config)]
+        self.first_position = backbone.pad_id + 1 if config["model_type"] in ROBERTA_TYPES else 0
+
+        tables = {name: weights.get(f"embeddings.{name}_embeddings.weight") for name in TABLES}
+        self.tables = nn.ModuleDict({k: nn.Embedding.from_pretrained(v) for k, v in tables.items() if v is not None})
+        self.norm = Affine(weights, "embeddings.LayerNorm")
+        narrow = "embeddings_project.weight" in weights  # small ELECTRA models
+        self.widen = Affine(weights, "embeddings_project") if narrow else nn.Identity()
+        self.layers: Any = nn.ModuleList(
+            _load_layer(weights, LAYOUTS[config["model_type"]], number) for number in range(backbone.depth)
+        )
+        self.requires_grad_(False)
+
+    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
+        if frozen_layers:
+            self.layers[frozen_layers:].requires_grad_(True)
+        else:
+            self.requires_grad_(True)
+            words: Any = self.tables["word"].requires_grad_(False)
+            self.tables["word"] = TunedEmbedding(words, vocabulary)
+
+    def forward(self, batch: Batch) -> Tensor:
+        x = self._embed(batch)
+        for layer in self.layers:
+            x = self._layer(layer, x, batch)
+        return x[: len(batch.ids)]
+
+    def summary(self, batch: Batch) -> Tensor:
+        x = self._embed(batch)
+        for layer in self.layers[:-1]:
+            x = self._layer(layer, x, batch)
+        return self._layer(self.layers[-1], x, batch, only=batch.token(self.backbone.summary_token))
+
+    def _embed(self, batch: Batch) -> Tensor:
+        x = self.tables["word"](batch.ids) + self.tables["position"](batch.positions + self.first_position)
+        if "token_type" in self.tables:
+            x = x + self.tables["token_type"](batch.types)
+        if x.is_cpu and torch.is_autocast_enabled("cpu"):
+            x = F.pad(x, (0, 0, 0, _round_up(len(x)) - len(x)))
+        return self.widen(self._drop(self.norm.normalise(x, self.epsilon)))
+
+    def _layer(self, layer: Any, x: Tensor, batch: Batch, only: Tensor | None = None) -> Tensor:
+        """One transformer layer. With `only`, all that follows attention is done for one token a sequence."""
+        context = self._attend(layer.qkv(x), batch, only)
+        if only is None:
+            context = F.pad(batch.pack(context), (0, 0, 0, len(x) - len(batch.ids)))
+        else:
+            context, x = context[:, 0], x[only]
+        x = layer.attention_norm.normalise(x + self._drop(layer.attention_out(context)), self.epsilon)
+        return layer.norm.normalise(x + self._drop(layer.down(self.activation(layer.up(x)))), self.epsilon)
+
+    def _attend(self, qkv: Tensor, batch: Batch, only: Tensor | None) -> Tensor:
+        # On a CPU the bfloat16 attention kernel is three times slower than the float32 one.
+        qkv = (qkv.float() if qkv.is_cpu else qkv).unflatten(1, (3, self.heads, -1))
+        query, key, value = (part.transpose(1, 2) for part in batch.pad(qkv).unbind(2))
+        if only is not None:
+            query = qkv[only, 0, :, None]
+        with torch.autocast("cpu", enabled=False):
+            context = F.scaled_dot_product_attention(query, key, value, batch.real[:, None, None, :])
+        return context.transpose(1, 2).flatten(2)
+
+    def _drop(self, x: Tensor) -> Tensor:
+        if not self.training or not self.dropout or not x.is_cpu:
+            return F.dropout(x, self.dropout, self.training)
+        # The CPU draws one random number per element, slowly. A 64-bit draw holds eight independent bytes.
+        draws = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
+        dropped = round(self.dropout * 256)
+        kept = draws.view(torch.uint8)[: x.numel()].view(x.shape) >= dropped
+        return x * kept.view(torch.uint8).to(x.dtype).mul_(256 / (256 - dropped))
+
+
+def _round_up(tokens: int) -> int:
+    """One of eight sizes per doubling: the CPU compiles a bfloat16 kernel for each new shape that it meets."""
+    step = max(16, 2 ** (tokens.bit_length() - 4))
+    return -(-tokens // step) * step

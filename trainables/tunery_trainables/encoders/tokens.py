@@ -1,0 +1,138 @@
+"""Text to tokens, stored end to end with no padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+from tokenizers import Encoding, Tokenizer
+
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.examples import Example
+
+Truncation = Literal["head", "head_tail"]
+Spans = tuple[tuple[int, int], ...]
+Input = tuple[tuple[str, ...], Spans]
+
+CHARACTERS_PER_TOKEN = 50  # far above any real text, so cutting characters first changes no token
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: np.ndarray
+    types: np.ndarray
+    marks: np.ndarray  # bit n is set on the tokens of span n
+    lengths: np.ndarray
+    starts: np.ndarray
+    truncated: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def take(self, sequences: np.ndarray) -> "Tokens":
+        lengths = self.lengths[sequences]
+        starts = np.cumsum(lengths) - lengths
+        index = np.repeat(self.starts[sequences] - starts, lengths) + np.arange(lengths.sum())
+        return Tokens(self.ids[index], self.types[index], self.marks[index], lengths, starts, self.truncated[sequences])
+
+
+def tokenise(
+    backbone: Backbone,
+    examples: Sequence[Example],
+    max_length: int,
+    truncation: Truncation = "head",
+    apart: bool = False,
+) -> Tokens:
+    """One sequence per example, or per option. With `apart`, each segment of a pair is a sequence of its own."""
+    inputs = [(segments, example.spans) for example in examples for segments in example.sequences()]
+    if apart:
+        inputs = [
+            ((text,), () if place else spans) for segments, spans in inputs for place, text in enumerate(segments)
+        ]
+    return _tokenise(backbone, tuple(inputs), min(max_length, backbone.max_length), truncation)
+
+
+@lru_cache(maxsize=4)
+def _tokenizer(backbone: Backbone) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(backbone.folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+# Keyed by the texts themselves, so trials and ensemble members share tokens whenever rows and transforms agree.
+@lru_cache(maxsize=32)
+def _tokenise(backbone: Backbone, inputs: tuple[Input, ...], max_length: int, truncation: Truncation) -> Tokens:
+    reach = max_length * CHARACTERS_PER_TOKEN
+    sequences = []
+    for start in range(0, len(inputs), 4096):  # an Encoding is large, so only a chunk of them lives at once
+        chunk = inputs[start : start + 4096]
+        texts = [text if spans else _ends(text, reach) for segments, spans in chunk for text in segments]
+        encodings = iter(_tokenizer(backbone).encode_batch(texts, add_special_tokens=False))
+        for segments, spans in chunk:
+            own = [next(encodings) for _ in segments]
+            sequences.append(_assemble(own, spans, backbone.templates[len(own) - 1], max_length, truncation))
+    *columns, cut = zip(*sequences, strict=True)
+    ids, types, marks = (np.fromiter(chain.from_iterable(column), np.int32) for column in columns)
+    lengths, truncated = np.array([len(sequence) for sequence in columns[0]]), np.array(cut)
+    return Tokens(ids, types * backbone.uses_types, marks, lengths, np.cumsum(lengths) - lengths, truncated)
+
+
+def _ends(text: str, reach: int) -> str:
+    return text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}"
+
+
+def _assemble(
+    encodings: list[Encoding],
+    spans: Spans,
+    template: list[tuple[int | None, int]],
+    max_length: int,
+    truncation: Truncation,
+) -> tuple[list[int], list[int], list[int], bool]:
+    sizes = [len(encoding) for encoding in encodings]
+    rooms = _share(sizes, max_length - len(template) + len(encodings))
+    segments = iter(enumerate(encodings))
+    ids: list[int] = []
+    types: list[int] = []
+    marks: list[int] = []
+    for special, kind in template:
+        if special is None:
+            place, encoding = next(segments)
+            part, part_marks = encoding.ids, _marks(encoding, () if place else spans)
+            if len(part) > rooms[place]:
+                kept = _keep(part_marks, rooms[place], truncation)
+                part, part_marks = [part[n] for n in kept], [part_marks[n] for n in kept]
+        else:
+            part, part_marks = [special], [0]
+        ids += part
+        types += [kind] * len(part)
+        marks += part_marks
+    return ids, types, marks, sum(sizes) > sum(rooms)
+
+
+def _share(sizes: list[int], room: int) -> list[int]:
+    """Room for each segment. The longer one of a pair is cut first."""
+    if len(sizes) == 1:
+        return [room]
+    first = min(sizes[0], max(room - sizes[1], (room + 1) // 2))
+    return [first, room - first]
+
+
+def _marks(encoding: Encoding, spans: Spans) -> list[int]:
+    if not spans:
+        return [0] * len(encoding)
+    return [
+        sum(1 << n for n, (start, end) in enumerate(spans) if max(left, start) < min(right, end))
+        for left, right in encoding.offsets
+    ]
+
+
+def _keep(marks: list[int], room: int, truncation: Truncation) -> Sequence[int]:
+    """Which tokens survive: those nearest to a span, otherwise the head, or the head and the tail."""
+    if any(marks):
+        distance = np.abs(np.arange(len(marks))[:, None] - np.flatnonzero(marks)).min(axis=1)
+        return np.sort(np.argsort(distance, kind="stable")[:room]).tolist()
+    tail = room // 2 if truncation == "head_tail" else 0
+    return [*range(room - tail), *range(len(marks) - tail, len(marks))]

@@ -1,0 +1,1 @@
+"""One module per model family. A module names its family `FAMILY`."""

@@ -1,0 +1,95 @@
+"""Frozen embeddings under a linear head."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.config import EncoderConfig
+from tunery_trainables.encoders.loading import load_encoder
+from tunery_trainables.encoders.tokens import tokenise
+from tunery_trainables.examples import Example
+from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
+from tunery_trainables.inference import Rows, infer
+from tunery_trainables.linear import LinearHead
+from tunery_trainables.weighting import WeightedConfig, row_weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeConfig(WeightedConfig, EncoderConfig):
+    c: float = field(default=5.0, metadata={"gt": 0})
+
+
+class Probe(Family):
+    Config = ProbeConfig
+    pretrained = True
+    max_rows = 50_000
+
+    @classmethod
+    def space(cls, workload: Workload) -> Space:
+        return {
+            "c": {"low": 0.1, "high": 100.0, "log": True},
+            "pooling": "spans" if workload.spans else "mean",
+        }
+
+    @classmethod
+    def cost(cls, config: ProbeConfig, workload: Workload) -> Cost:
+        forward = config.forward_flops(workload)
+        return Cost(forward / workload.training_flops, forward / workload.prediction_flops)
+
+    def fit(
+        self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
+    ) -> Iterator[Progress]:
+        targets = self.problem.targets(train)
+        weights = row_weights(self.config.class_weights, self.problem, targets)
+        features, validation_features = (
+            self._features(train, fast=True),
+            self._features(validation, fast=True),
+        )
+        self.head = LinearHead.fit_dense(features, targets, weights, self.problem, self.config.c, deadline)
+        yield Progress(1.0, self.head.predict(validation_features, self.problem))
+
+    def state(self) -> State:
+        return self.head.state()
+
+    def restore(self, state: State) -> None:
+        self.head = LinearHead.restore(state)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        return self.head.predict(self._features(examples, fast=False), self.problem)
+
+    def embed(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
+        """Vectors of shape (sequences, segments, width): each text is embedded alone."""
+        config = self.config
+        reading = EncoderConfig(pooling=config.pooling, max_length=config.max_length, truncation=config.truncation)
+        return _embed(self.backbone, reading, tuple(examples), self.device, fast)
+
+    def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
+        vectors = self.embed(examples, fast)
+        if vectors.shape[1] == 1:
+            return vectors[:, 0]
+        # A linear head cannot compare two vectors unless it is shown how they differ and where they agree.
+        first, second = (vectors / (np.linalg.norm(vectors, axis=2, keepdims=True) + 1e-9)).transpose(1, 0, 2)
+        agreement = first * second
+        cosine = agreement.sum(axis=1, keepdims=True)
+        return np.hstack([first, second, abs(first - second), agreement * first.shape[1] ** 0.5, cosine])
+
+
+_frozen_encoder: Any = lru_cache(maxsize=3)(lambda backbone, device: load_encoder(backbone).to(device))
+
+
+@lru_cache(maxsize=12)  # embedding is nearly all of a probe's cost, and every trial of `c` can share it
+def _embed(
+    backbone: Backbone, config: EncoderConfig, examples: tuple[Example, ...], device: str, fast: bool
+) -> np.ndarray:
+    encoder, first = _frozen_encoder(backbone, device), examples[0]
+    tokens = tokenise(backbone, examples, config.max_length, config.truncation, apart=True)
+    rows = Rows.of(tokens, len(tokens), device)
+    vectors = infer(lambda batch: encoder.pool(batch, config.pooling, len(first.spans)), rows, fast)
+    return vectors.reshape(-1, len(first.sequences()[0]), vectors.shape[1])
+
+
+FAMILY = Probe

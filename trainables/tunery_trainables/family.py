@@ -1,0 +1,123 @@
+"""The one interface that every model family meets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from tunery_trainables import families
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.errors import InputError, unknown
+from tunery_trainables.examples import Example, Problem
+from tunery_trainables.plugins import import_object
+
+State = dict[str, np.ndarray]
+Space = dict[str, Any]
+"""Parameter to domain: a list of choices, or {"low": ..., "high": ..., "log": ...}."""
+
+
+class Progress(NamedTuple):
+    fraction: float  # of the fit's own schedule
+    predictions: np.ndarray  # for the validation rows
+    loss: float | None = None  # mean training loss since the last report
+    share: float = 1.0  # of the planned schedule, once the deadline has shortened it
+
+
+class Workload(NamedTuple):
+    """What a space, a start or a cost estimate may depend on."""
+
+    problem: Problem
+    backbone: Any  # a Backbone, for a pretrained family
+    rows: int  # training rows
+    tokens: float  # per row, all options included
+    context_tokens: float  # what the context columns would add to them
+    spans: int
+    training_flops: float  # per second, on one worker
+    prediction_flops: float
+
+
+class Cost(NamedTuple):
+    """Rough seconds per row. The search corrects them by what it measures."""
+
+    train: float
+    predict: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A family's parameters, with their defaults. Limits go in a field's metadata, as `gt`, `ge`, `lt` or `le`."""
+
+
+class Family(ABC):
+    Config: ClassVar[type[Config]] = Config
+    pretrained: ClassVar[bool] = False  # is given a backbone
+    seeded: ClassVar[bool] = False  # another seed gives another model
+    anytime: ClassVar[bool] = False  # shortens its schedule to meet the deadline
+    baseline: ClassVar[bool] = False  # is not meant to learn, so it cannot collapse
+    max_rows: ClassVar[int | None] = None  # larger training sets are sampled, to bound memory
+
+    def __init__(
+        self,
+        problem: Problem,
+        config: Mapping[str, Any],
+        backbone: Backbone | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.problem = problem
+        self.config: Any = self.Config(**config)
+        self.backbone: Any = backbone
+        self.device = device
+
+    @classmethod
+    def space(cls, workload: Workload) -> Space:
+        """What is searched unless the sweep says otherwise."""
+        return {}
+
+    @classmethod
+    def starts(cls, workload: Workload) -> list[dict[str, Any]]:
+        """Known-good configurations, tried before any search."""
+        return [{}]
+
+    @classmethod
+    def cost(cls, config: Any, workload: Workload) -> Cost:
+        return Cost(train=1e-5 * workload.tokens, predict=1e-6 * workload.tokens)
+
+    @abstractmethod
+    def fit(
+        self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
+    ) -> Iterator[Progress]:
+        """Train, and yield at each state worth keeping. `deadline` is a reading of `time.monotonic()`."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """A copy of all that has been learnt so far."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Become the model that exported this state."""
+
+    @abstractmethod
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        """Predictions as `Problem` describes them. A row's result does not depend on the other rows."""
+
+
+@cache
+def get_family(name: str) -> type[Family]:
+    """The family of the module with this name in `families`, or a user's own by import path."""
+    if ":" in name:
+        family = import_object(name)
+        if not (isinstance(family, type) and issubclass(family, Family)):
+            raise InputError(f"{name} is not a model family. Subclass tunery_trainables.family.Family.")
+        return family
+    if name not in family_names():
+        raise unknown("family", name, family_names())
+    return import_module(f"{families.__name__}.{name}").FAMILY
+
+
+def family_names() -> list[str]:
+    return [module.name for module in iter_modules(families.__path__)]

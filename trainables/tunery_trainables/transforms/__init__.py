@@ -1,0 +1,1 @@
+"""One module per transform. A module names its transform `TRANSFORM`."""
