@@ -28,9 +28,7 @@ def write_tickets(path: Path, rows: int) -> None:
         writer = csv.writer(file)
         writer.writerow(["id", "text", "label"])
         for row in range(rows):
-            writer.writerow(
-                [row, f"Ticket {row}, {' '.join(vocabulary[words[row]])}.", f"class {labels[row]}"]
-            )
+            writer.writerow([row, f"Ticket {row}, {' '.join(vocabulary[words[row]])}.", f"class {labels[row]}"])
 
 
 def main(sizes: list[int]) -> None:
@@ -45,9 +43,7 @@ def main(sizes: list[int]) -> None:
             assert sum(len(data.examples(name)) for name in SPLITS) == rows
             examples = time.perf_counter() - started - split
             size = path.stat().st_size / 1e6
-            print(
-                f"{rows:>10,} {size:>6.0f} {split:>13.1f} s {split / rows * 1e6:>7.1f} us {examples:>10.1f} s"
-            )
+            print(f"{rows:>10,} {size:>6.0f} {split:>13.1f} s {split / rows * 1e6:>7.1f} us {examples:>10.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """A run as its user sees it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,13 +13,13 @@ from tunery.models import load
 from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
-from tunery.sweep import dump_sweep
+from tunery.sweep import SPLIT_MARK, dump_sweep
 from tunery_trainables.model import Model
 
 if TYPE_CHECKING:
     from tunery.tracking.promotion import Promotion
 
-SEARCH_KEYS = {"families", "models", "parameters", "recipes", "sampler", "trials"}
+SEARCH_KEYS = {"families", "models", "parameters", "recipes", "sampler", "splits", "trials"}
 
 
 class Run:
@@ -51,6 +52,7 @@ class Run:
                 "failed": states["failed"] + states["diverged"] + states["collapsed"],
             },
             "tasks": [outcome | {"model": str(task.model)} for task, outcome in outcomes if outcome],
+            "repeats": self._repeats(),
         }
 
     def trials(self, task: str | None = None) -> list[dict[str, Any]]:
@@ -69,6 +71,7 @@ class Run:
                     "state": trial.state,
                     "validation": trial.score,
                     "adjusted": trial.merit and trial.merit * folder.metric.sign,
+                    "spread": stdev(trial.fit_scores) if len(trial.fit_scores) > 1 else None,
                     "weight": weights.get(trial.number, 0.0),
                     "seconds": round(trial.seconds, 1),
                     "config": trial.config,
@@ -104,6 +107,18 @@ class Run:
 
         options.setdefault("tracking_uri", self.tracking_uri)
         return promote(self.folder, task, name, **options)
+
+    def _repeats(self) -> list[dict[str, Any]]:
+        """Mean and spread of the test score, for each task that was repeated over splits."""
+        outcomes = defaultdict(list)
+        for task in self.folder.tasks.values():
+            if (outcome := task.outcome()) and task.settings.splits > 1 and outcome["test"] is not None:
+                outcomes[task.name.rpartition(SPLIT_MARK)[0], outcome["metric"]].append(outcome["test"])
+        return [
+            {"name": name, "metric": metric, "splits": len(scores), "mean": fmean(scores), "spread": stdev(scores)}
+            for (name, metric), scores in outcomes.items()
+            if len(scores) > 1
+        ]
 
     def _tasks(self, name: str | None) -> list[TaskFolder]:
         return [self.folder.task(name)] if name else list(self.folder.tasks.values())

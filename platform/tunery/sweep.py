@@ -14,6 +14,7 @@ from tunery.errors import InputError
 from tunery_trainables.errors import unknown
 
 DEFAULT_BUDGET = 600.0
+SPLIT_MARK = ".split"
 SWEEP_SUFFIXES = (".yaml", ".yml")
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 
@@ -74,6 +75,7 @@ class Task(DataSettings):
     seeds: int = Field(1, ge=1, description="Train each configuration with this many seeds.")
     method: Method = Field("auto", description="How the ensemble is built.")
     max_members: int | None = Field(None, ge=1, description="The most models that prediction may run.")
+    splits: int = Field(1, ge=1, description="Repeat the task on this many splits, for a mean and a spread.")
     refit: bool = Field(False, description="Train the members again on all labelled rows.")
 
     @field_validator("positive", mode="before")
@@ -81,12 +83,21 @@ class Task(DataSettings):
     def _boolean_as_label(cls, value: object) -> object:
         return str(value) if isinstance(value, bool) else value
 
+    def repeats(self) -> list[Self]:
+        """The task once per split. Each is a task of its own, since its rows differ."""
+        if self.splits == 1:
+            return [self]
+        return [
+            self.model_copy(update={"name": f"{self.name}{SPLIT_MARK}{n + 1}", "split_seed": self.split_seed + n})
+            for n in range(self.splits)
+        ]
+
     def resolve_paths(self, base: Path) -> Self:
         def located(model: Any) -> Any:
             if isinstance(model, list):
                 return [located(each) for each in model]
             path = base / Path(str(model)).expanduser()
-            return str(path.resolve()) if path.is_dir() or str(model).startswith((".", "~")) else model
+            return str(path.resolve()) if path.exists() or str(model).startswith((".", "~")) else model
 
         task = super().resolve_paths(base).model_copy(deep=True)
         if task.models:
@@ -128,9 +139,10 @@ class Sweep(Task):
             task = validate(Task, shared | {"name": None} | own)
             stem = Path(task.data or "data").name.split(".")[0]
             task.name = re.sub(r"[^\w.-]+", "-", task.name or stem).strip("-.")[:80] or "data"
-            if task.name.casefold() in map(str.casefold, tasks):
-                raise InputError(f"Two tasks are called {task.name!r}. Give each its own `name`.")
-            tasks[task.name] = task
+            for repeat in task.repeats():
+                if str(repeat.name).casefold() in map(str.casefold, tasks):
+                    raise InputError(f"Two tasks are called {repeat.name!r}. Give each its own `name`.")
+                tasks[str(repeat.name)] = repeat
         return tasks
 
     def seconds(self) -> float:

@@ -24,9 +24,7 @@ def sentences():
 
     def make(count: int, seed: int = 0, words: int = 12) -> list[str]:
         draw = random.Random(seed).choices
-        return [
-            " ".join("".join(draw(string.ascii_lowercase, k=5)) for _ in range(words)) for _ in range(count)
-        ]
+        return [" ".join("".join(draw(string.ascii_lowercase, k=5)) for _ in range(words)) for _ in range(count)]
 
     return make
 

@@ -27,9 +27,7 @@ def test_rows_become_examples():
 
 
 def test_a_choice_needs_no_shared_text():
-    assert Columns(options=("a", "b")).examples({"a": ["x"], "b": ["y"]}) == [
-        Example("1", (), options=("x", "y"))
-    ]
+    assert Columns(options=("a", "b")).examples({"a": ["x"], "b": ["y"]}) == [Example("1", (), options=("x", "y"))]
 
 
 def test_a_missing_column_is_named():

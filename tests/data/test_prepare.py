@@ -27,9 +27,7 @@ def noticed(data, text):
 
 
 def test_spellings_of_a_class_are_merged_and_reported(labelled):
-    data = prepared(
-        labelled(["Spam", "Spam", "spam", "spam ", "1", "1.0", "007", "7", "NA", "10", "", " "] * 4)
-    )
+    data = prepared(labelled(["Spam", "Spam", "spam", "spam ", "1", "1.0", "007", "7", "NA", "10", "", " "] * 4))
     assert data.problem.labels == ("1", "007", "7", "10", "NA", "Spam")
     assert noticed(data, "'Spam', 'spam', 'spam ' are one class") and noticed(data, "8 rows without a label")
     assert len(answers(data)) == 40
@@ -38,9 +36,7 @@ def test_spellings_of_a_class_are_merged_and_reported(labelled):
 def test_rare_classes_are_trained_on_and_a_typo_is_pointed_out(labelled):
     data = prepared(labelled(["billing", "other"] * 20 + ["biling", "two", "two"]))
     assert {example.target for example in data.examples("train")} == {0, 1, 2, 3}
-    assert noticed(data, "If it means 'billing'") and noticed(
-        data, "No validation row has the class 'biling'"
-    )
+    assert noticed(data, "If it means 'billing'") and noticed(data, "No validation row has the class 'biling'")
 
 
 def test_test_labels_touch_nothing_else(labelled):
@@ -141,9 +137,7 @@ def test_the_text_column_is_never_an_id_or_a_giveaway(sentences):
             "Ticket ID": sentences(40, 1),
             "ref": [f"AB-{row}-x" for row in range(40)],
             "queue": [f"the long name of team {label[:2]} in full" for label in labels],
-            "resolution": [
-                f"closed as {it} by {who}" for it, who in zip(labels, sentences(40, 2), strict=True)
-            ],
+            "resolution": [f"closed as {it} by {who}" for it, who in zip(labels, sentences(40, 2), strict=True)],
             "customer": sentences(40, 3, words=2),
             "message": sentences(40),
             "label": labels,
@@ -175,9 +169,7 @@ def test_a_guess_of_windows_1252_is_reported(write, labelled):
 
 def test_a_dataset_dict_brings_its_splits_and_class_names(sentences, monkeypatch):
     datasets = pytest.importorskip("datasets")
-    features = datasets.Features(
-        text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"])
-    )
+    features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"]))
     parts = {"train": [0, 1] * 10, "dev": [1, 0], "test": [-1] * 3}
     loaded = datasets.DatasetDict(
         {

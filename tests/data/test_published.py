@@ -45,9 +45,7 @@ def test_claire_has_the_published_classes_and_submission(real_data, tmp_path):
     assert counts == [[5474, 7162, 7339], [982, 602, 916], [858, 672, 970]]
     test = read_table("claire-a:test", ReadOptions())
     published.write_submission("claire-a", test, test["label"].tolist(), tmp_path / "out")
-    assert (tmp_path / "out").read_text().split() == (
-        real_data / "claire/test_labels.tsv"
-    ).read_text().split()
+    assert (tmp_path / "out").read_text().split() == (real_data / "claire/test_labels.tsv").read_text().split()
 
 
 def test_the_users_settings_win(real_data):

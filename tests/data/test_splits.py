@@ -49,9 +49,7 @@ def test_a_row_keeps_its_split_when_the_file_grows(labelled, seed):
 
 def test_hashes_never_change():
     # Stored models and last month's splits depend on these very numbers.
-    hashes = row_hashes(
-        [Example("", ("It's  FINE!",)), Example("", ("it’s fine",)), Example("", ("it s", "fine"))]
-    )
+    hashes = row_hashes([Example("", ("It's  FINE!",)), Example("", ("it’s fine",)), Example("", ("it s", "fine"))])
     assert hashes[0] == hashes[1] == 11896401897156434074 != hashes[2]
     assert stratified(np.arange(12), np.zeros(12), (0.25, 0.25), 0).tolist() == [
         1,
@@ -133,9 +131,7 @@ def test_a_large_group_goes_to_training():
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y %H:%M", "%m/%d/%y", "%b %d, %Y", "%Y%m%d"])
 def test_the_newest_rows_are_held_out(labelled, form):
     days = pd.date_range("2023-12-01", periods=100)
-    table = (
-        labelled(["a", "b"] * 50).assign(when=days.strftime(form), day=days).sample(frac=1, random_state=0)
-    )
+    table = labelled(["a", "b"] * 50).assign(when=days.strftime(form), day=days).sample(frac=1, random_state=0)
     ordered = sides(table, time="when").sort_values("day")["side"].tolist()
     assert ordered == ["train"] * 70 + ["validation"] * 15 + ["test"] * 15
 
@@ -147,9 +143,7 @@ def test_older_copies_of_the_newest_rows_are_left_out(labelled):
 
 
 def test_dates_that_read_two_ways_need_a_format(labelled):
-    table = labelled(["a", "b"] * 18).assign(
-        when=[f"0{d}/0{m}/2024" for d in range(1, 7) for m in range(1, 7)]
-    )
+    table = labelled(["a", "b"] * 18).assign(when=[f"0{d}/0{m}/2024" for d in range(1, 7) for m in range(1, 7)])
     with pytest.raises(InputError, match="--time-format"):
         sides(table, time="when")
     held = sides(table, time="when", time_format="%d/%m/%Y").query("side == 'test'")

@@ -78,9 +78,7 @@ def test_random_tables_survive_any_dialect_and_chunk_size(write, seed):
 
 
 @pytest.mark.parametrize("title", ["", "An export\n"])
-@pytest.mark.parametrize(
-    "texts", [['"Open', "middle", 'shut"'], ['"Quoted" start', "a", "b"], ['"x', "y", "z"]]
-)
+@pytest.mark.parametrize("texts", [['"Open', "middle", 'shut"'], ['"Quoted" start', "a", "b"], ['"x', "y", "z"]])
 def test_quotes_are_plain_text_in_a_tsv(write, texts, title):
     rows = [*[["filler", "a"]] * 300, *([text, "b"] for text in texts)]
     path = write("a.tsv", title + "\n".join("\t".join(row) for row in [NAMES, *rows]))

@@ -2,12 +2,10 @@
 
 import signal
 import sys
-import time
 from pathlib import Path
 
 from tunery.errors import InputError, PromotionRefused, RunFailed
 
-BEGAN = time.time()  # the budget counts from here
 EXIT_CODES = {InputError: 2, PromotionRefused: 3, RunFailed: 1, OSError: 1}
 
 

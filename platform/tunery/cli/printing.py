@@ -30,6 +30,8 @@ def print_run(run: Run, as_json: bool) -> None:
         print()
         _print_outcome(outcome)
         print()
+    for repeat in summary["repeats"]:
+        print("{name}: test {metric} {mean:.3f} ± {spread:.3f} over {splits} splits".format(**repeat))
     place = shlex.quote(str(run.path)) + (" --task TASK" if len(run.folder.tasks) > 1 else "")
     print(f"Run folder: {run.path}\nNext: tunery promote {place} --name NAME")
 
@@ -43,7 +45,9 @@ def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> No
             ["trial", "model", "state", "score", "adjusted", "weight", "seconds", "parameters"],
             [
                 [
-                    *(trial[key] for key in ("trial", "title", "state", "validation", "adjusted")),
+                    *(trial[key] for key in ("trial", "title", "state")),
+                    _cell(trial["validation"]) + ("" if trial["spread"] is None else f" ± {trial['spread']:.3f}"),
+                    trial["adjusted"],
                     f"{trial['weight']:.2f}" if trial["weight"] else "",
                     round(trial["seconds"]),
                     " ".join(f"{name}={_short(value)}" for name, value in trial["config"].items()),

@@ -1,11 +1,11 @@
 """`tunery run`, whose flags are the keys of a sweep file."""
 
 import json
+from time import time as now
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tunery import cli
 from tunery.cli import options as shared
 
 
@@ -72,10 +72,11 @@ def run(
 ) -> None:
     """Search for the best models, and build an ensemble of them."""
     settings = shared.given(locals(), "source", "dry_run", "as_json")
+    began = now()  # the budget includes these imports
     from tunery.cli.printing import print_json, print_run
     from tunery.launch import launch
 
-    finished = launch(source, settings, cli.BEGAN, dry_run, quiet=False)
+    finished = launch(source, settings, began, dry_run, quiet=False)
     if not isinstance(finished, dict):
         print_run(finished, as_json)
     elif as_json:

@@ -1,0 +1,68 @@
+"""Tiny random models of real architectures, and small data that they can learn."""
+
+import random
+import string
+
+import pandas as pd
+
+TOPICS = {
+    "billing": "invoice refund charge payment receipt price",
+    "delivery": "parcel courier tracking late address shipped",
+    "login": "password account locked email code reset",
+}
+FILLERS = "please my the is was today help again still why about order thanks hello need it we you".split()  # noqa: SIM905
+SPECIALS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+ARCHITECTURES = {
+    "bert": SIZE,
+    "roberta": SIZE | {"type_vocab_size": 1, "max_position_embeddings": 130},
+    "xlm-roberta": SIZE | {"type_vocab_size": 1, "max_position_embeddings": 130},
+    "electra": SIZE | {"embedding_size": 16},
+    "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
+    "albert": SIZE | {"embedding_size": 16},
+    "big_bird": SIZE | {"block_size": 2, "num_random_blocks": 1},
+    "deberta-v2": SIZE | {"relative_attention": True, "position_biased_input": False, "pos_att_type": ["p2c", "c2p"]},
+    "modernbert": SIZE | {"local_attention": 8, "cls_token_id": 2, "sep_token_id": 3},
+    "mpnet": SIZE,
+    "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 64, "d_head": 16},
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2},
+    "openai-gpt": {"n_embd": 32, "n_layer": 2, "n_head": 2},
+}
+
+
+def tickets(rows=800, seed=0, noise=0.1):
+    """Imbalanced support tickets: fillers, and two words of a topic that is now and then the wrong one."""
+    rng = random.Random(seed)
+    records = []
+    for _ in range(rows):
+        label = rng.choices(list(TOPICS), [5, 3, 2])[0]
+        topic = rng.choice(list(TOPICS)) if rng.random() < noise else label
+        words = rng.sample(TOPICS[topic].split(), 2) + rng.choices(FILLERS, k=rng.randint(4, 12))
+        rng.shuffle(words)
+        records.append({"text": " ".join(words), "label": label})
+    return pd.DataFrame(records)
+
+
+def save_model(architecture, folder, **changes):
+    """A Hugging Face folder with random weights. Its tokenizer spells out the words that it lacks."""
+    import torch
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+
+    letters = string.ascii_lowercase + string.digits
+    words = [*FILLERS, *" ".join(TOPICS.values()).split(), *letters, *string.punctuation]
+    vocabulary = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", *words, *(f"##{letter}" for letter in letters)]
+    core = Tokenizer(models.WordPiece({token: n for n, token in enumerate(vocabulary)}, unk_token="[UNK]"))
+    core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+    forms = ("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1")
+    if architecture == "xlnet":
+        forms = ("$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2")
+    if "gpt" not in architecture:
+        core.post_processor = processors.TemplateProcessing(*forms, [("[CLS]", 2), ("[SEP]", 3)])
+    PreTrainedTokenizerFast(tokenizer_object=core, eos_token="[SEP]", **SPECIALS).save_pretrained(folder)
+
+    ids = {"vocab_size": len(vocabulary), "pad_token_id": 1, "bos_token_id": 2, "eos_token_id": 3}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(architecture, **ids | ARCHITECTURES[architecture] | changes)
+    AutoModel.from_config(config).save_pretrained(folder)
+    return folder
