@@ -1,13 +1,14 @@
 """From a family's name and a flat configuration to a model, with its transforms around it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, make_dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.examples import Problem
+from tunery_trainables.examples import Example, Problem
 from tunery_trainables.family import Config, Cost, Family, Space, Workload, get_family
+from tunery_trainables.preconditions import Given
 from tunery_trainables.transform import Transform, all_transforms
 
 
@@ -28,27 +29,52 @@ def default_starts(family: str, workload: Workload) -> list[dict[str, Any]]:
     return [shared | start for start in get_family(family).starts(workload)]
 
 
+def needed_space(given: Given) -> Space:
+    return {name: choices for transform in all_transforms() for name, choices in transform.needed(given).items()}
+
+
+def check(family: str, config: Mapping[str, Any], given: Given) -> None:
+    """Raise an InputError if the family or a transform cannot work on this task."""
+    complete = config_type(family)(**config)
+    for owner in _parts_with("check", family, complete):
+        owner.check(complete, given)
+
+
+def requirements(family: str, config: Mapping[str, Any]) -> list[str]:
+    """The names of the packages, beyond tunery's own, that this model needs when it is served."""
+    complete = config_type(family)(**config)
+    return [name for owner in _parts_with("requirements", family, complete) for name in owner.requirements(complete)]
+
+
 def estimate_cost(family: str, config: Mapping[str, Any], workload: Workload) -> Cost:
     complete, resized = config_type(family)(**config), workload
-    for transform, settings in _active_transforms(complete):
-        resized = transform.resize(settings, resized)
+    for transform in _active_transforms(complete):
+        resized = transform.resize(complete, resized)
     cost = get_family(family).cost(complete, resized)
     return cost._replace(train=cost.train * resized.rows / workload.rows)
 
 
 def assemble(
-    family: str, config: Mapping[str, Any], problem: Problem, backbone: Backbone | None, device: str = "cpu"
+    family: str,
+    config: Mapping[str, Any],
+    problem: Problem,
+    backbone: Backbone | None,
+    device: str = "cpu",
+    unlabelled: Sequence[Example] = (),
 ) -> Family:
     complete, kind = config_type(family)(**config), get_family(family)
-    model = kind(problem, _own(complete, kind), backbone, device)
-    for transform, settings in reversed(_active_transforms(complete)):
-        model = transform(model, settings)
-    return model
+    make: Callable[[Problem], Family] = partial(kind, config=_own(complete, kind), backbone=backbone, device=device)
+    for transform in reversed(_active_transforms(complete)):
+        make = partial(transform, make, config=transform.Config(**_own(complete, transform)), unlabelled=unlabelled)
+    return make(problem)
 
 
-def _active_transforms(complete: Config) -> list[tuple[type[Transform], Config]]:
-    settings = [(transform, transform.Config(**_own(complete, transform))) for transform in all_transforms()]
-    return [(transform, own) for transform, own in settings if own != transform.Config()]
+def _active_transforms(complete: Config) -> list[type[Transform]]:
+    return [transform for transform in all_transforms() if transform.is_on(complete)]
+
+
+def _parts_with(method: str, family: str, complete: Config) -> list[Any]:
+    return [part for part in (*_active_transforms(complete), get_family(family)) if hasattr(part, method)]
 
 
 def _own(complete: Config, owner: type[Family]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A transform stands between the rows and a family. Its parameters can be set or searched for every family."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -9,17 +10,44 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tunery_trainables import transforms
-from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Family, Progress, State, Workload
+from tunery_trainables.examples import Example, Problem
+from tunery_trainables.family import Config, Family, Progress, Space, State, Workload
+from tunery_trainables.preconditions import Given
 
 
 class Transform(Family):
-    """Wraps a model and is a model. It is left out while all its parameters have their defaults."""
+    """Wraps a model and is a model. Its first parameter is its switch: at the default, it is left out."""
 
     order: ClassVar[int]  # transforms with lower numbers see the rows first
 
-    def __init__(self, inner: Family, config: Config) -> None:
-        self.inner, self.problem, self.config = inner, inner.problem, config
+    def __init__(
+        self,
+        make_inner: Callable[[Problem], Family],
+        problem: Problem,
+        config: Config,
+        unlabelled: Sequence[Example] = (),
+    ) -> None:
+        self.make_inner, self.problem, self.config, self.unlabelled = make_inner, problem, config, unlabelled
+        self.inner = make_inner(problem)
+
+    @classmethod
+    def is_on(cls, config: Any) -> bool:
+        switch = fields(cls.Config)[0]
+        return getattr(config, switch.name) != switch.default
+
+    @classmethod
+    def needed(cls, given: Given) -> Space:
+        """Choices without which nothing can be learnt from these rows. Recipes and grids take the first."""
+        return {}
+
+    @classmethod
+    def check(cls, config: Any, given: Given) -> None:
+        """Raise an InputError if these settings cannot work on this task."""
+
+    @classmethod
+    def requirements(cls, config: Any) -> list[str]:
+        """The optional packages that prediction needs."""
+        return []
 
     @classmethod
     def resize(cls, config: Any, workload: Workload) -> Workload:
@@ -30,6 +58,9 @@ class Transform(Family):
         """Applied to every row, in training and in prediction."""
         return example
 
+    def rewrite_all(self, examples: Sequence[Example]) -> list[Example]:
+        return [self.rewrite(example) for example in examples]
+
     def resample(self, train: Sequence[Example], random: np.random.Generator) -> Sequence[Example]:
         """Applied to training rows only, so it may add and remove rows."""
         return train
@@ -38,7 +69,7 @@ class Transform(Family):
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
         train = self.resample(train, np.random.default_rng(seed))
-        return self.inner.fit(self._rewritten(train), self._rewritten(validation), seed, deadline)
+        return self.inner.fit(self.rewrite_all(train), self.rewrite_all(validation), seed, deadline)
 
     def state(self) -> State:
         return self.inner.state()
@@ -47,10 +78,7 @@ class Transform(Family):
         self.inner.restore(state)
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return self.inner.predict(self._rewritten(examples))
-
-    def _rewritten(self, examples: Sequence[Example]) -> list[Example]:
-        return [self.rewrite(example) for example in examples]
+        return self.inner.predict(self.rewrite_all(examples))
 
 
 @cache

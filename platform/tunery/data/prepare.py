@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tunery.data import published, roles
+from tunery.data.hashing import row_hashes
 from tunery.data.label_files import join_labels
 from tunery.data.labels import choice_problem, class_problem, targets
 from tunery.data.language import is_english
@@ -16,7 +17,7 @@ from tunery.data.partition import partition, with_groups
 from tunery.data.settings import DataSettings, ReadOptions
 from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table, source_splits
-from tunery.data.task import TARGET, TaskData, to_examples
+from tunery.data.task import GROUP, HASH, TARGET, TaskData, to_examples
 from tunery.data.wording import counted, listing
 from tunery_trainables.columns import Columns, cell_text, find_column, require_column
 from tunery_trainables.errors import InputError
@@ -24,7 +25,7 @@ from tunery_trainables.examples import UNSEEN, Example, Problem
 
 
 def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyType({})) -> TaskData:
-    """`given` holds in-memory tables under `data`, `validation` or `test`, to use instead of files."""
+    """`given` holds in-memory tables under `data`, `validation`, `test` or `unlabelled`, to use instead of files."""
     known = published.named(settings.data) if given.get("data") is None else None
     sources = _sources(settings, given)
     if known:
@@ -33,8 +34,10 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
 
     problem, notices = _problem(tables["train"], label, columns, settings)
     notices += _encoding_notices(tables)
-    if known and known.classes and label == known.defaults["label"]:
-        problem = Problem("class", known.classes)
+    positives_only = bool(columns.pair) and len(problem.labels) == 1 and "validation" in tables
+    if positives_only:  # training will sample its negatives, whose label only the validation rows can give
+        both, _ = class_problem(pd.concat([tables["train"][label], tables["validation"][label]]))
+        problem = both if len(both.labels) == 2 else problem
     used = {
         *columns.inputs,
         *columns.slices,
@@ -54,7 +57,7 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
 
     frames, found = partition(tables, columns, problem, settings)
     notices += found
-    if problem.kind == "class" and not (known and known.classes):
+    if problem.kind == "class" and not positives_only:
         problem = _keep_trained_classes(frames, problem)
         _check_variety(frames["train"], label, problem)
     if problem.kind == "class":
@@ -62,7 +65,28 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     sample = frames["train"].sample(min(500, len(frames["train"])), random_state=0)
     english = is_english(text for name in columns.inputs for text in sample[name].tolist())
     values = _label_values(sources["train"], label, problem)
-    return TaskData(columns, problem, label, frames, english, notices, known.name if known else None, values)
+    source = settings.unlabelled if given.get("unlabelled") is None else given["unlabelled"]
+    unlabelled = None if source is None else _unlabelled(source, columns, settings, frames, notices)
+    name = known.name if known else None
+    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled)
+
+
+def _unlabelled(
+    source: object, columns: Columns, options: ReadOptions, frames: dict[str, pd.DataFrame], notices: list[str]
+) -> pd.DataFrame:
+    """The source's inputs, without the rows of any split. Only an unlabelled test file itself may be named."""
+    try:
+        table = _aligned(read_table(source, options, columns.inputs), columns, [])[columns.inputs]
+    except InputError as error:
+        raise InputError(f"In the unlabelled data: {error}") from None
+    hashes, test = row_hashes(columns.examples(table)), frames["test"]
+    is_test_file = test[TARGET].isna().all() and np.array_equal(hashes, test[HASH])
+    known = np.isin(hashes, np.concatenate([frames[split][HASH] for split in SPLITS[: 2 if is_test_file else 3]]))
+    if known.all():
+        raise InputError("The unlabelled data has no row that the splits lack. Name other rows as `unlabelled`.")
+    if known.any():
+        notices.append(f"Left out {counted(known.sum(), 'unlabelled row')} for occurring in a split.")
+    return table.assign(**{TARGET: np.nan, GROUP: 0, HASH: hashes})[~known]
 
 
 def _label_values(source: object, label: str, problem: Problem) -> list[Any] | None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 NO_DELIMITER = "none"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_FILE_FIELDS = ("data", "validation", "test", "labels", "validation_labels", "test_labels")
+_FILE_FIELDS = ("data", "validation", "test", "unlabelled", "labels", "validation_labels", "test_labels")
 _FILE_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|gz|zip)$", re.I)
 
 
@@ -73,6 +73,7 @@ class DataSettings(ReadOptions):
     )
     validation: str | None = Field(default=None, description="Validation rows. Default: held out from the data.")
     test: str | None = Field(default=None, description="Test rows, labelled or not. Default: held out from the data.")
+    unlabelled: str | None = Field(default=None, description="More rows, without labels, for pseudo-labelling.")
     labels: str | None = Field(default=None, description="A second file with the data's labels, by id or by line.")
     validation_labels: str | None = Field(default=None, description="A second file with the validation labels.")
     test_labels: str | None = Field(default=None, description="A second file with the test labels.")

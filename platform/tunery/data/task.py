@@ -19,6 +19,7 @@ __all__ = ["TaskData", "row_hashes"]
 
 # Kept beside the user's columns, under names that none of them has.
 TARGET, GROUP, HASH = OWN_COLUMNS = ["__target__", "__group__", "__hash__"]
+UNLABELLED = "unlabelled"  # rows for pseudo-labelling, which belong to no split
 
 
 def to_examples(frame: pd.DataFrame, columns: Columns, problem: Problem) -> list[Example]:
@@ -42,12 +43,16 @@ class TaskData:
     notices: list[str] = field(default_factory=list)
     published: str | None = None
     label_values: list[Any] | None = None  # the classes as a DataFrame had them, if not as text
+    unlabelled: pd.DataFrame | None = field(default=None, repr=False)
     _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
 
     def examples(self, split: str) -> list[Example]:
         if split not in self._examples:
-            self._examples[split] = to_examples(self.frames[split], self.columns, self.problem)
+            self._examples[split] = to_examples(self._all_frames()[split], self.columns, self.problem)
         return self._examples[split]
+
+    def _all_frames(self) -> dict[str, pd.DataFrame]:
+        return self.frames | {UNLABELLED: self.frames["train"][:0] if self.unlabelled is None else self.unlabelled}
 
     def table(self, split: str) -> pd.DataFrame:
         """The used columns and the label, as the user wrote them; all columns of an unlabelled test file."""
@@ -63,7 +68,7 @@ class TaskData:
     def fingerprints(self) -> dict[str, str]:
         """A digest of each split's inputs and targets, in order."""
         digests = {}
-        for split, frame in self.frames.items():
+        for split, frame in self._all_frames().items():
             digest = xxh3_128(json.dumps(asdict(self.problem)).encode())
             digest.update(frame[TARGET].fillna(np.inf).to_numpy(dtype="<f8").tobytes())
             for name in self.columns.inputs:
@@ -73,8 +78,9 @@ class TaskData:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for split, frame in self.frames.items():
-            frame.to_parquet(folder / f"{split}.parquet", index=True)
+        for split, frame in self._all_frames().items():
+            if split in SPLITS or len(frame):
+                frame.to_parquet(folder / f"{split}.parquet", index=True)
         facts = {name: getattr(self, name) for name in ("label", "english", "notices", "published", "label_values")}
         facts |= {"columns": self.columns.to_dict(), "problem": asdict(self.problem)}
         (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
@@ -84,6 +90,8 @@ class TaskData:
         facts = json.loads((folder / "task.json").read_text(encoding="utf-8"))
         facts["columns"] = Columns.from_dict(facts["columns"])
         facts["problem"] = Problem(facts["problem"]["kind"], tuple(facts["problem"]["labels"]))
+        if (file := folder / f"{UNLABELLED}.parquet").exists():
+            facts[UNLABELLED] = pd.read_parquet(file)
         return cls(frames={split: pd.read_parquet(folder / f"{split}.parquet") for split in SPLITS}, **facts)
 
     def describe(self) -> list[str]:
@@ -91,6 +99,8 @@ class TaskData:
         rows = ", ".join(f"{len(frame):,} {split}" for split, frame in self.frames.items())
         if len(self.frames["test"]) and self.frames["test"][TARGET].isna().all():
             rows += " (unlabelled)"
+        if self.unlabelled is not None:
+            rows += f"; {len(self.unlabelled):,} more without labels"
         roles = self.columns.to_dict() | {"label": self.label}
         named = "; ".join(f"{role} = {_joined(names)}" for role, names in roles.items() if names)
         return [f"Rows: {rows}", f"Columns: {named}", *self._describe_targets()]

@@ -28,7 +28,6 @@ class PublishedTask:
     defaults: Mapping[str, Any]  # values of DataSettings
     submission: Submission
     metric: str = "accuracy"
-    classes: tuple[str, ...] = ()  # only where the training rows do not show them all
 
     def settings_under(self, user: DataSettings) -> DataSettings:
         """The task's settings, overridden by the user's. Naming `text` drops the task's other inputs."""

@@ -90,7 +90,6 @@ TASKS = [
         partial(tables, task),
         {"text": "claim_text", "pair": "perspective_text", "label": "label", "group": "cid"},
         Submission(f"{task}_test_predictions.txt", spellings={"support": "1", "refute": "0"}),
-        classes=("0", "1") if task == "relevance" else (),
     )
     for task in ("relevance", "stance")
     for release, tables in (("", _course_tables), ("-original", _original_tables))
