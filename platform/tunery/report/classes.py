@@ -1,0 +1,84 @@
+"""Decisions counted by class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tunery.report.evaluation import Evaluation
+from tunery.selection.formulas import tally
+from tunery_trainables.examples import UNSEEN
+
+LARGEST_MATRIX = 100
+MOST_MIX_UPS = 10
+
+
+class ClassScore(NamedTuple):
+    label: str
+    hits: int
+    predicted: int
+    support: int
+    predicted_before: int
+
+    @property
+    def precision(self) -> float | None:
+        return self.hits / self.predicted if self.predicted else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.hits / self.support if self.support else None
+
+    @property
+    def f1(self) -> float | None:
+        return 2 * self.hits / rows if (rows := self.predicted + self.support) else None
+
+
+class ConfusionRow(NamedTuple):
+    label: str
+    support: int
+    counts: list[int]
+
+
+class Confusion(NamedTuple):
+    columns: list[str]
+    rows: list[ConfusionRow]  # in the columns' order, and then the unseen class
+
+
+class MixUp(NamedTuple):
+    actual: str
+    predicted: str
+    rows: int
+
+
+class Classes:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.label, self.targets, self.width = evaluation.label, evaluation.targets, evaluation.problem.width
+        self.before, self.after = evaluation.before.argmax(axis=1), evaluation.after.argmax(axis=1)
+        self.changed = int(np.sum(self.before != self.after))
+        # A tally keeps the unseen class last, which is where UNSEEN points as an index.
+        self._unseen = [UNSEEN] if UNSEEN in self.targets else []
+        self._hits, self._predicted, self._support = self._tally(self.after)
+
+    def scores(self) -> list[ClassScore]:
+        """The largest class first."""
+        columns = self._hits, self._predicted, self._support, self._tally(self.before)[1]
+        order = sorted(range(self.width), key=lambda n: -self._support[n]) + self._unseen
+        return [ClassScore(self.label(n), *(column[n] for column in columns)) for n in order]
+
+    def confusion(self, decisions: np.ndarray) -> Confusion:
+        """Of very many classes, those that have the most errors."""
+        errors = np.add(self._predicted, self._support) - 2 * np.array(self._hits)
+        shown = sorted(np.argsort(-errors[:-1], kind="stable")[:LARGEST_MATRIX].tolist())
+        rows = []
+        for n in shown + self._unseen:
+            counts = np.bincount(decisions[self.targets == n], minlength=self.width)
+            rows.append(ConfusionRow(self.label(n), self._support[n], counts[shown].tolist()))
+        return Confusion(list(map(self.label, shown)), rows)
+
+    def mix_ups(self) -> list[MixUp]:
+        wrong = np.column_stack([self.targets, self.after])[self.targets != self.after]
+        pairs, counts = np.unique(wrong, axis=0, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:MOST_MIX_UPS]
+        return [MixUp(self.label(pairs[n, 0]), self.label(pairs[n, 1]), int(counts[n])) for n in commonest]
+
+    def _tally(self, decisions: np.ndarray) -> list[list[int]]:
+        return tally(self.targets, decisions, self.width)[0].astype(int).tolist()

@@ -1,0 +1,97 @@
+"""The ensemble's predictions on the rows that it is judged on."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tunery.report.importance import equal_groups
+from tunery.report.plots import Mark, Plot, Series, diagonal
+from tunery.store.task_folder import TaskFolder
+from tunery_trainables.blend import Blend
+from tunery_trainables.examples import UNSEEN, Example, Problem
+
+MOST_MISTAKES = 20
+MOST_DOTS = 1000
+MOST_GROUPS, ROWS_PER_GROUP = 10, 20
+
+
+class Mistake(NamedTuple):
+    example: Example
+    actual: float  # the index of a class or an option, or a number
+    predicted: float
+    size: float  # the probability of the wrong class, or the distance between the numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    problem: Problem
+    examples: list[Example]
+    targets: np.ndarray
+    before: np.ndarray  # with no temperature or offset
+    after: np.ndarray
+
+    @classmethod
+    def of(cls, task: TaskFolder, outcome: dict[str, Any], blend: Blend) -> Self:
+        tested = outcome["judged_on"] == "test"
+        examples = task.data.examples("test") if tested else task.selection_rows
+        predict: Any = task.test_predictions if tested else task.validation_predictions
+        trials = {trial.number: trial for trial in task.trials()}
+        members = [predict(trials[member["trial"]]) for member in outcome["members"]]
+        problem = task.data.problem
+        return cls(problem, examples, problem.targets(examples), blend.without_rule()(members), blend(members))
+
+    def mistakes(self) -> list[Mistake]:
+        if self.problem.kind == "number":
+            predicted = self.after[:, 0]
+            sizes = np.abs(predicted - self.targets)
+        else:
+            predicted = self.after.argmax(axis=1)
+            sizes = self.after.max(axis=1) * (predicted != self.targets)
+        return [
+            Mistake(self.examples[row], self.targets[row].item(), predicted[row].item(), sizes[row].item())
+            for row in np.argsort(-sizes, kind="stable")[:MOST_MISTAKES]
+            if sizes[row] > 0
+        ]
+
+    def label(self, target: int) -> str:
+        return "(unseen class)" if target == UNSEEN else self.problem.labels[target]
+
+    def calibration(self) -> Plot:
+        stages = [("before the rule", "muted", self.before), ("after the rule", "c0", self.after)]
+        if np.array_equal(self.before, self.after):
+            stages = [("the model", "c0", self.after)]
+        series = []
+        for name, style, predictions in stages:
+            marks, gap = reliability(self.targets, predictions)
+            series.append(Series(f"{name}: off by {gap:.3f} on average", style, "trace", marks))
+        low = min(min(mark.x, mark.y) for each in series for mark in each.marks)
+        ideal = diagonal("ideal", min(low, 0.9), 1)
+        return Plot("probability of the predicted class", "share that is right", [ideal, *series])
+
+    def scatter(self, each_row: bool) -> Plot:
+        """Predicted against true numbers. A row's label is one of its cells, so it can be kept out."""
+        predicted = self.after[:, 0].astype(float)
+        step = -(-len(predicted) // MOST_DOTS)
+        rows = [Mark(*pair) for pair in zip(predicted[::step], self.targets[::step], strict=True)] if each_row else []
+        means = _group_means(predicted, self.targets)[0] if len(predicted) >= ROWS_PER_GROUP else []
+        ends = [value for mark in rows + means for value in (mark.x, mark.y)]
+        series = [
+            Series("rows" if step == 1 else f"one row in {step}", "c0 faint", "dots", rows),
+            *([diagonal("ideal", min(ends), max(ends))] if ends else []),
+            Series("mean of rows with like predictions", "c1", "trace", means),
+        ]
+        return Plot("predicted", "true", series)
+
+
+def reliability(targets: np.ndarray, predictions: np.ndarray) -> tuple[list[Mark], float]:
+    """Confidence against accuracy in groups of rows, and the expected calibration error."""
+    marks, sizes = _group_means(predictions.max(axis=1), predictions.argmax(axis=1) == targets)
+    return marks, float(np.average([abs(mark.x - mark.y) for mark in marks], weights=sizes))
+
+
+def _group_means(x: np.ndarray, y: np.ndarray) -> tuple[list[Mark], np.ndarray]:
+    groups = equal_groups(x, max(1, min(MOST_GROUPS, len(x) // ROWS_PER_GROUP)))
+    sizes = np.bincount(groups)
+    means = zip(np.bincount(groups, x) / sizes, np.bincount(groups, y) / sizes, sizes, strict=True)
+    return [Mark(a, b, f"{size:,} rows: {a:.3f}, {b:.3f}") for a, b, size in means], sizes
