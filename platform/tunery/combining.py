@@ -1,20 +1,26 @@
 """`tunery.ensemble`: choose again from stored predictions, in one run or across several."""
 
 import filecmp
+import math
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tunery.budget import Budget
 from tunery.conclusion import conclude
 from tunery.data.labels import label_key
 from tunery.errors import InputError
+from tunery.progress import Progress
+from tunery.report.page import write_report
 from tunery.results import Run
 from tunery.store.files import link
 from tunery.store.run_folder import RunFolder, Status, is_run, new_path, writing
 from tunery.store.task_folder import TaskFolder
 from tunery.sweep import Task, validate
+from tunery.tracking.follower import Follower
 
 
 def ensemble(
@@ -61,6 +67,11 @@ def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> 
         task.settings = Task(**plan.settings)
         conclude(run, task)
         task.save_plan(plan, task.data)
+    write_report(run)
+    with Follower(run, None) as follower:
+        status = run.status()
+        status.mlflow_run_id = follower.finish(Budget(math.inf, time.time()), Progress()) or status.mlflow_run_id
+        run.save_status(status)
 
 
 def _alignment(first: TaskFolder, other: TaskFolder) -> tuple[np.ndarray, np.ndarray]:

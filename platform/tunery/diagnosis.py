@@ -6,7 +6,7 @@ from itertools import groupby
 from tunery.budget import Budget, spell
 from tunery.progress import Progress
 from tunery.search import costs
-from tunery.search.hardware import Placement
+from tunery.search.placement import Placement
 from tunery.search.planning import space_of
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder

@@ -1,5 +1,6 @@
 """`tunery.run`: a sweep from start to end."""
 
+import errno
 import os
 import tempfile
 import time
@@ -16,6 +17,7 @@ from tunery.diagnosis import explain_failure, review
 from tunery.errors import InputError, RunFailed
 from tunery.preparation import add_models, open_run
 from tunery.progress import Progress
+from tunery.report.page import write_report
 from tunery.results import Run
 from tunery.search.hardware import Hardware
 from tunery.search.planning import first_plan, named_models
@@ -76,7 +78,12 @@ def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool
         folder.save_status(Status(seconds=budget.used(), mlflow_run_id=folder.status().mlflow_run_id))
         with Follower(folder, sweep.tracking_uri) as follower:
             supervisor = Supervisor(folder, driver, placement, budget, progress, follower)
-            _see_through(supervisor, sweep.strict)
+            try:
+                _see_through(supervisor, sweep.strict)
+            except (OSError, RunFailed) as error:
+                if os.strerror(errno.ENOSPC) not in str(error):
+                    raise
+                raise RunFailed(f"The disk is full. Free some space, then resume with --out {path}") from None
     return Run(path, sweep.tracking_uri)
 
 
@@ -107,6 +114,7 @@ def _see_through(supervisor: Supervisor, strict: bool) -> None:
         state = "failed" if failure else "partial" if faults else state
     status = Status(state, budget.used(), progress.warnings, folder.status().mlflow_run_id)
     folder.save_status(status)
+    write_report(folder)
     status.mlflow_run_id = supervisor.follower.finish(budget, progress) or status.mlflow_run_id
     status.seconds = budget.used()
     folder.save_status(status)

@@ -8,7 +8,8 @@ from tunery.data.task import TaskData
 from tunery.errors import InputError
 from tunery.progress import Progress
 from tunery.search.default_models import default_models
-from tunery.search.hardware import Hardware, Placement
+from tunery.search.hardware import Hardware
+from tunery.search.placement import Placement, Request
 from tunery.search.planning import measure, named_models, space_of
 from tunery.store.backbones import add_backbone, download, folder_name
 from tunery.store.run_folder import RunFolder, is_run
@@ -64,8 +65,9 @@ def _changed(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
 def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget, progress: Progress) -> Placement:
     """Fetch every task's pretrained models, check its search space, and decide where trials go."""
     rough = Placement.on(hardware, sweep)
-    slots = rough.slots([{"CPU": hardware.cores, "GPU": hardware.gpus}])
+    slots = rough.slots(Request(rough.cpus, 0 if rough.gpus == 0 else 1), hardware.nodes)
     seconds = (sweep.budget or DEFAULT_BUDGET) * min(1, max(1, slots) / len(run.tasks))
+    rough.check(None, hardware)
     largest = 0
     for task in run.tasks.values():
         named, wants_defaults = named_models(task.settings)
@@ -73,11 +75,14 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
         defaults = list(dict.fromkeys([*task.plan.searched_models, *defaults])) if wants_defaults else []
         for name in dict.fromkeys(named + defaults):
             try:
-                largest = max(largest, _add_model(task, name, budget, progress).weights_per_token)
+                backbone = _add_model(task, name, budget, progress)
             except InputError as error:
                 if name in named or sweep.strict:
                     raise
                 progress.warn(f"Skipped a default model. {error}")
+                continue
+            rough.check(backbone, hardware)
+            largest = max(largest, backbone.weights_per_token)
         task.plan.searched_models = [m for m in task.settings.models or defaults if m in task.plan.backbones]
         task.save_plan(task.plan, task.data)
         space_of(task, rough)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from tunery.budget import Budget
 from tunery.conclusion import choose, export_first_model
 from tunery.progress import Progress
-from tunery.search.hardware import Placement
+from tunery.search.placement import Placement
 from tunery.search.process import Driver
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
@@ -30,10 +30,21 @@ class Supervisor:
         refitted = [task for task in self.run.tasks.values() if task.settings.refit]
         with self.progress.watching(self.run):
             if not self._is_over():
+                self._await_node()
                 self._drive(SEARCH_SHARE_WITH_REFIT if refitted else 1.0, refits=[])
             refits = [refit for task in refitted for refit in self._missing_refits(task.name)]
             if refits and self.budget.left() > self._closing_seconds():
                 self._drive(1.0, refits)
+
+    def _await_node(self) -> None:
+        """Time in a cluster's queue is no part of the budget."""
+        if not self.run.manifest["sweep"]["address"]:
+            return
+        backbones = [task.backbone(name) for task in self.run.tasks.values() for name in task.plan.backbones.values()]
+        self.driver.send(request=self.placement.request(next(iter(backbones), None)))
+        with self.budget.paused():
+            while self.driver.reply(timeout=30) is None:
+                self.progress.say("Waiting for a free node (outside the budget)")
 
     def _drive(self, share: float, refits: list[Trial]) -> None:
         deadline = self.budget.at(share) - self._closing_seconds()

@@ -117,7 +117,12 @@ class Sweep(Task):
     budget: Duration | None = Field(None, description="Wall time. Default: 10m, or no limit with `trials`.")
     seed: int = Field(0, ge=0, lt=2**31, description="The seed of search and training.")
     workers: int | None = Field(None, ge=1, description="Trials at once. Default: as cores and memory allow.")
-    gpus_per_trial: float = Field(1.0, ge=0, le=1, description="Below 1, trials share a GPU; 0 uses none.")
+    cpus_per_trial: int | None = Field(None, ge=1, description="Default: 1 to 4, by the number of cores.")
+    gpus_per_trial: float | None = Field(
+        None, ge=0, le=1, description="Default: a quarter below base size, otherwise one. 0 trains on the CPU."
+    )
+    checkpoint_every: Duration = Field(60, description="The least time between two checkpoints of a trial.")
+    share_text: bool = Field(False, description="Let a remote MLflow server have a report with rows' text.")
     out: str | None = Field(None, description="The run folder. Default: a new one in ./tunery-runs.")
     address: str | None = Field(None, description="A Ray cluster to join. Default: a private local one.")
     tracking_uri: str | None = Field(None, description="The MLflow server or database.")

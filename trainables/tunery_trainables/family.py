@@ -60,6 +60,7 @@ class Family(ABC):
     anytime: ClassVar[bool] = False  # shortens its schedule to meet the deadline
     baseline: ClassVar[bool] = False  # is not meant to learn, so it cannot collapse
     max_rows: ClassVar[int | None] = None  # larger training sets are sampled, to bound memory
+    resume_from: State | None = None  # set before `fit`, which then goes on from this checkpoint
 
     def __init__(
         self,
@@ -97,6 +98,10 @@ class Family(ABC):
     def state(self) -> State:
         """A copy of all that has been learnt so far."""
 
+    def checkpoint(self) -> State | None:
+        """At a yield of `fit`: a copy of all that is needed to go on from there, if the family can."""
+        return None
+
     @abstractmethod
     def restore(self, state: State) -> None:
         """Become the model that exported this state."""
@@ -104,6 +109,15 @@ class Family(ABC):
     @abstractmethod
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         """Predictions as `Problem` describes them. A row's result does not depend on the other rows."""
+
+
+def prefixed(prefix: str, state: State) -> State:
+    """So that one state can hold another."""
+    return {f"{prefix}.{name}": array for name, array in state.items()}
+
+
+def unprefixed(prefix: str, state: State) -> State:
+    return {name.removeprefix(f"{prefix}."): array for name, array in state.items() if name.startswith(f"{prefix}.")}
 
 
 @cache

@@ -10,10 +10,10 @@ from torch import nn
 
 from tunery_trainables.encoders.tokens import Tokens
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Family, Progress, State
+from tunery_trainables.family import Family, Progress, State, prefixed, unprefixed
 from tunery_trainables.inference import Rows, infer
 from tunery_trainables.linear import to_predictions
-from tunery_trainables.training import Labelled, training_loop
+from tunery_trainables.training import Labelled, Training, to_array
 
 
 class NeuralFamily(Family):
@@ -43,19 +43,21 @@ class NeuralFamily(Family):
             "scale": np.array([targets.mean(), targets.std() or 1.0] if numeric else [0.0, 1.0]),
         }
         self.network = self.build().to(self.device)
-        training = self._labelled(train)
-        checks = training_loop(
-            self.network, self.problem, training, self._labelled(validation), self.config, seed, deadline
-        )
-        for check in checks:
+        self.training = Training(self.network, self.problem, self.config, self._labelled(train))
+        if self.resume_from:
+            self.training.resume(self.resume_from)
+        for check in self.training.run(self._labelled(validation), seed, deadline):
             yield check._replace(predictions=self._predictions(check.predictions))
 
+    def checkpoint(self) -> State:
+        return self.training.checkpoint()
+
     def state(self) -> State:
-        learnt = {name: p.detach().to("cpu", copy=True).numpy() for name, p in self._trainable().items()}
-        return learnt | {f"facts.{name}": value for name, value in self.facts.items()}
+        learnt = {name: to_array(parameter) for name, parameter in self._trainable().items()}
+        return learnt | prefixed("facts", self.facts)
 
     def restore(self, state: State) -> None:
-        self.facts = {name.removeprefix("facts."): v for name, v in state.items() if name.startswith("facts.")}
+        self.facts = unprefixed("facts", state)
         with torch.random.fork_rng(devices=[]):  # loading a model leaves the caller's random numbers alone
             self.network = self.build()
         for name, parameter in self._trainable().items():

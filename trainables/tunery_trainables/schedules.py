@@ -12,8 +12,8 @@ RESTART_CYCLES = 3
 class Schedule:
     shape: Shape
     warmup: float  # the share of all steps
-    _plateau_factor: float = 1.0
-    _lowest_loss: float = math.inf
+    plateau_factor: float = 1.0
+    lowest_loss: float = math.inf
 
     def factor(self, step: int, steps: int) -> float:
         """What the peak rate is multiplied by for a step, counted from zero."""
@@ -26,10 +26,10 @@ class Schedule:
             "cosine": (1 + math.cos(math.pi * done)) / 2,
             "cosine_restarts": (1 + math.cos(math.pi * (done * RESTART_CYCLES % 1))) / 2,
             "constant": 1.0,
-            "plateau": self._plateau_factor,
+            "plateau": self.plateau_factor,
         }[self.shape]
 
     def observe(self, validation_loss: float) -> None:
-        if validation_loss >= self._lowest_loss:
-            self._plateau_factor /= 2
-        self._lowest_loss = min(self._lowest_loss, validation_loss)
+        if validation_loss >= self.lowest_loss:
+            self.plateau_factor /= 2
+        self.lowest_loss = min(self.lowest_loss, validation_loss)

@@ -4,20 +4,22 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from tunery_trainables.examples import Problem
-from tunery_trainables.family import Progress
+from tunery_trainables.family import Progress, State, unprefixed
 from tunery_trainables.inference import Rows, infer
 from tunery_trainables.losses import row_losses
 from tunery_trainables.precision import reduced_precision
 from tunery_trainables.schedules import Schedule, Shape
 from tunery_trainables.weighting import WeightedConfig, row_weights
 
+VALIDATION_SHARE = 0.15  # of the time, roughly
 SORTED_BATCHES = 16  # rows are sorted by length within this many batches: less padding, still well mixed
 
 
@@ -38,73 +40,100 @@ class Labelled(NamedTuple):
     targets: np.ndarray
 
 
-def training_loop(
-    network: nn.Module,
-    problem: Problem,
-    training: Labelled,
-    validation: Labelled,
-    config: TrainingConfig,
-    seed: int,
-    deadline: float,
-) -> Iterator[Progress]:
-    """Train the network's unfrozen parameters, yielding its raw scores at each validation.
+class Training:
+    """Trains a network's unfrozen parameters. It can be stopped at any validation, and taken up again."""
 
-    When the plan would pass the deadline it is shortened, so the rate still decays to its end.
-    """
-    device = training.rows.device
-    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = _optimizer(parameters, config)
-    schedule = Schedule(config.schedule, config.warmup)
-    targets = torch.from_numpy(training.targets).to(device)
-    weights = torch.from_numpy(row_weights(config.class_weights, problem, training.targets)).to(device)
-    planned = math.ceil(config.epochs * math.ceil(len(targets) / config.batch_size))
-    # Predicting a row costs about a third of training on one.
-    check_steps = len(validation.rows) / config.batch_size / 3
-    checks = int(np.clip(0.15 * planned / check_steps, 2, 10))  # validation takes about 15% of the time
+    def __init__(self, network: nn.Module, problem: Problem, config: TrainingConfig, rows: Labelled) -> None:
+        self.network, self.problem, self.config, self.rows = network, problem, config, rows.rows
+        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.optimizer = _optimizer(self.parameters, config)
+        self.schedule = Schedule(config.schedule, config.warmup)
+        self.targets = torch.from_numpy(rows.targets).to(self.rows.device)
+        self.weights = torch.from_numpy(row_weights(config.class_weights, problem, rows.targets)).to(self.rows.device)
+        self.done = 0  # steps
+        self.pieces = 1  # of each batch, when a whole one does not fit into memory
 
-    def accumulate_gradient(batch: np.ndarray, pieces: int) -> torch.Tensor:
-        optimizer.zero_grad()
-        total = torch.zeros((), device=device)
-        for rows in np.array_split(batch, min(pieces, len(batch))):
-            with reduced_precision(device):
-                scores = network(training.rows.batch(rows))
-            losses = row_losses(scores, targets[rows], problem, config.label_smoothing)
-            loss = (losses * weights[rows]).sum() / config.batch_size
-            loss.backward()
-            total += loss.detach()
-        return total
+    def run(self, validation: Labelled, seed: int, deadline: float) -> Iterator[Progress]:
+        """Yields raw scores. A plan that would pass the deadline is shortened, so the rate still decays fully."""
+        config = self.config
+        steps = planned = math.ceil(config.epochs * math.ceil(len(self.rows) / config.batch_size))
+        check_cost = len(validation.rows) / config.batch_size / 3  # in steps: predicting costs a third of training
+        checks = int(np.clip(VALIDATION_SHARE * planned / check_cost, 2, 10))
+        checked, losses, pace = self.done * checks // steps, [], Pace()
+        for batch in islice(_batches(self.rows, config.batch_size, seed), self.done, None):
+            for group in self.optimizer.param_groups:
+                group["lr"] = config.learning_rate * self.schedule.factor(self.done, steps)
+            losses.append(self._backward(batch))
+            nn.utils.clip_grad_norm_(self.parameters, 1.0)
+            self.optimizer.step()
+            self.done += 1
 
-    steps, pieces, recent_losses, checked = planned, 1, [], 0
-    pace = Pace()
-    network.train()
-    for step, batch in enumerate(_batches(training.rows, config.batch_size, seed)):
-        for group in optimizer.param_groups:
-            group["lr"] = config.learning_rate * schedule.factor(step, steps)
+            affordable = pace.steps_until(deadline) - check_cost * (checks - checked)
+            steps = int(np.clip(self.done + affordable, self.done, planned))
+            reached = self.done * checks // steps
+            due = self.done % config.validate_every == 0 if config.validate_every else reached > checked
+            if due or self.done == steps:
+                scores = self._validate(validation)
+                yield Progress(self.done / steps, scores, torch.stack(losses).mean().item(), steps / planned)
+                if self.done == steps:
+                    return
+                checked, losses = reached, []
+                pace.resume()
+
+    def _backward(self, batch: np.ndarray) -> Tensor:
+        """Leaves the batch's gradient on the parameters, and returns its loss."""
+        self.network.train()
         while True:
+            self.optimizer.zero_grad()
             try:
-                recent_losses.append(accumulate_gradient(batch, pieces))
-                break
-            except torch.OutOfMemoryError:
-                if pieces >= len(batch):
+                return sum(
+                    map(self._backward_piece, np.array_split(batch, min(self.pieces, len(batch)))), torch.zeros(())
+                )
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error) or self.pieces >= len(batch):
                     raise
-                pieces *= 2  # the same batch in smaller pieces gives the same gradient
-        nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
+                self.pieces *= 2
 
-        done = step + 1
-        affordable = pace.steps_until(deadline) - check_steps * (checks - checked)
-        steps = int(np.clip(done + affordable, done, planned))
-        due = done % config.validate_every == 0 if config.validate_every else done * checks // steps > checked
-        if due or done == steps:
-            scores = infer(network.eval(), validation.rows, fast=True)
-            losses = row_losses(torch.from_numpy(scores), torch.from_numpy(validation.targets), problem)
-            schedule.observe(losses.mean().item())
-            yield Progress(done / steps, scores, torch.stack(recent_losses).mean().item(), steps / planned)
-            if done == steps:
-                return
-            recent_losses, checked = [], done * checks // steps
-            network.train()
-            pace.resume()
+    def _backward_piece(self, rows: np.ndarray) -> Tensor:
+        with reduced_precision(self.rows.device):
+            scores = self.network(self.rows.batch(rows))
+        losses = row_losses(scores, self.targets[rows], self.problem, self.config.label_smoothing)
+        loss = (losses * self.weights[rows]).sum() / self.config.batch_size
+        loss.backward()
+        return loss.detach()
+
+    def _validate(self, validation: Labelled) -> np.ndarray:
+        scores = infer(self.network.eval(), validation.rows, fast=True)
+        losses = row_losses(torch.from_numpy(scores), torch.from_numpy(validation.targets), self.problem)
+        self.schedule.observe(losses.mean().item())
+        return scores
+
+    def checkpoint(self) -> State:
+        tensors = {"random": torch.get_rng_state()}
+        for number, parameter in enumerate(self.parameters):
+            kept = {"weight": parameter, **self.optimizer.state[parameter]}
+            tensors |= {f"{number}.{name}": tensor for name, tensor in kept.items()}
+        position = np.array([self.done, self.schedule.plateau_factor, self.schedule.lowest_loss])
+        return {name: to_array(tensor) for name, tensor in tensors.items()} | {"position": position}
+
+    def resume(self, checkpoint: State) -> None:
+        done, self.schedule.plateau_factor, self.schedule.lowest_loss = checkpoint["position"].tolist()
+        self.done = int(done)
+        torch.set_rng_state(torch.tensor(checkpoint["random"]))
+        for number, parameter in enumerate(self.parameters):
+            arrays = unprefixed(str(number), checkpoint)
+            kept = {name: torch.tensor(array, device=parameter.device) for name, array in arrays.items()}
+            parameter.data = kept.pop("weight")
+            self.optimizer.state[parameter] = kept
+
+
+def to_array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().to("cpu", copy=True).numpy()
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # The CPU's allocator raises a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
 
 
 class Pace:

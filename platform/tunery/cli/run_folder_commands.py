@@ -41,6 +41,14 @@ def ensemble(
     print_run(combining.ensemble(*runs, task=task, method=method, max_members=max_members, out=out), as_json)
 
 
+def report(run: shared.RunPath) -> None:
+    """Write a run's HTML report, and print its path."""
+    from tunery.report.page import write_report
+    from tunery.store.run_folder import RunFolder
+
+    print(write_report(RunFolder(run)))
+
+
 def sync(run: shared.RunPath, tracking_uri: shared.TrackingUri = None) -> None:
     """Bring MLflow up to date with a run folder."""
     from tunery.store.run_folder import RunFolder

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tunery.search.hardware import Placement
+from tunery.search.placement import Placement
 from tunery.store.task_folder import Sizes
 
 

@@ -8,13 +8,13 @@ import shutil
 import sys
 import threading
 import traceback
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from tunery.search.ray_start import cluster_hardware, start_ray
+from tunery.search.process import kill_group
+from tunery.search.ray_start import start_ray
 
 
 def main(scratch: Path, address: str | None) -> None:
@@ -24,15 +24,19 @@ def main(scratch: Path, address: str | None) -> None:
     threading.Thread(target=_listen, args=(commands, scratch), daemon=True).start()
     try:
         start_ray(scratch, address)
-        print(json.dumps(asdict(cluster_hardware())), file=replies)
+        from tunery.search.capacity import await_node, possible_nodes
+
+        print(json.dumps({"nodes": possible_nodes()}), file=replies)
         from tunery.search.tuning import tune_run  # imported while the parent is still loading models
 
-        while True:
-            tune_run(scratch, **commands.get())
+        while command := commands.get():
+            await_node(**command) if "request" in command else tune_run(scratch, **command)
             print("{}", file=replies)
     except Exception as error:
-        traceback.print_exc()
-        print(json.dumps({"error": str(error).strip().splitlines()[-1:] or [repr(error)]}), file=replies)
+        lines = str(error).strip().splitlines()  # Tune wraps an error in its traceback
+        print(json.dumps({"error": lines[-1] if lines else repr(error)}), file=replies)
+        with contextlib.suppress(OSError):  # the disk may be full
+            traceback.print_exc()
         threading.Event().wait()  # for the parent to close the input
 
 
@@ -41,17 +45,13 @@ def _listen(commands: queue.Queue[dict[str, Any]], scratch: Path) -> None:
     with os.fdopen(os.dup(0)) as lines:
         while command := json.loads(lines.readline() or "null"):
             commands.put(command)
-    kill_descendants(psutil.Process())
-    shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)
-
-
-def kill_descendants(process: psutil.Process) -> None:
-    descendants = process.children(recursive=True)
+    descendants = psutil.Process().children(recursive=True)
     for descendant in descendants:
         with contextlib.suppress(psutil.NoSuchProcess):
             descendant.kill()
-    psutil.wait_procs(descendants, timeout=0.2)
+    shutil.rmtree(scratch, ignore_errors=True)
+    kill_group(os.getpid())  # with whatever Ray has started meanwhile
+    os._exit(0)
 
 
 if __name__ == "__main__":

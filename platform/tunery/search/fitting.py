@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tunery.store.ledger import Point, Trial
 from tunery.store.task_folder import Fit
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Family, get_family
+from tunery_trainables.family import Family, State, get_family, prefixed, unprefixed
 from tunery_trainables.recipe import assemble
 
 
@@ -33,6 +33,8 @@ class TaskRows:
     folds: list[Fold]
     seeds: int
     test: list[Example]
+    unlabelled: list[Example]
+    checkpoint_seconds: float
 
     def take(self, rows: np.ndarray) -> list[Example]:
         return [self.examples[row] for row in rows]
@@ -41,14 +43,24 @@ class TaskRows:
 @dataclass(frozen=True)
 class Order:
     trial: Trial
-    deadline: float  # since the epoch, as it crosses machines
-    test_seconds: float  # to keep back for predicting the test rows
+    deadline: float = math.inf  # since the epoch, as it crosses machines
+    test_seconds: float = 0  # to keep back for predicting the test rows
     stop_at: float | None = None  # a refit keeps the state at this fraction, where its original was best
+    checkpoint: State | None = None  # of an earlier attempt
 
 
 class Report(NamedTuple):
     trial: Trial
     fit: Fit | None = None
+    checkpoint: State | None = None
+
+
+class Best(NamedTuple):
+    """A fit's best state so far."""
+
+    merit: float
+    predictions: np.ndarray
+    state: State
 
 
 class Diverged(Exception):
@@ -60,62 +72,70 @@ class TrialRun:
         self.order, self.rows, self.backbone, self.device = order, rows, backbone, device
         self.trial, self.metric, self.problem = order.trial, rows.metric, rows.metric.problem
         self.jobs = [(fold, seed) for seed in range(rows.seeds) for fold in range(len(rows.folds))]
-        self.merits: list[float] = []
-        self.shares: list[float] = []
+        selected = sum(len(fold.validation) for fold in rows.folds)
+        self.predictions = np.zeros((selected, self.problem.width), np.float32)
+        self.done: list[list[float]] = []  # the merit and the schedule's share of each finished fit
+        self.best: Best | None = None
+        self.resume_from: State | None = None
+        if order.checkpoint:
+            self._restore(order.checkpoint)
+        self.started = time.monotonic() - self.trial.seconds
+        self.checkpointed = time.monotonic()
 
     def reports(self) -> Iterator[Report]:
         """One at each validation and one after each fit. The last has the trial's end state."""
-        selected = sum(len(fold.validation) for fold in self.rows.folds)
-        predictions = np.zeros((selected, self.problem.width), np.float32)
-        for fold, seed in self.jobs:
+        for fold, seed in self.jobs[len(self.done) :]:
             try:
                 fit = yield from self._fit(fold, seed)
             except Diverged:
-                yield Report(replace(self.trial, state="diverged", error="The predictions are not finite."))
+                yield Report(self._now(state="diverged", error="Diverged: the loss or a prediction is not finite."))
                 return
-            predictions[fit.rows] += fit.validation / self.rows.seeds
-            yield Report(self.trial, fit)
-        targets = self.problem.targets(self.rows.examples[:selected])
-        failed_to_learn = collapsed(self.problem, targets, predictions) and not get_family(self.trial.family).baseline
+            self.predictions[fit.rows] += fit.validation / self.rows.seeds
+            yield Report(self._now(), fit, self._checkpoint(None) if len(self.done) < len(self.jobs) else None)
+        targets = self.problem.targets(self.rows.examples[: len(self.predictions)])
+        unlearnt = collapsed(self.problem, targets, self.predictions) and not get_family(self.trial.family).baseline
         yield Report(
-            replace(
-                self.trial,
-                state="collapsed" if failed_to_learn else "finished",
-                score=self.metric(targets, predictions),
-                merit=merit(self.metric, targets, predictions),
-                share=fmean(self.shares),
+            self._now(
+                state="collapsed" if unlearnt else "finished",
+                score=self.metric(targets, self.predictions),
+                merit=merit(self.metric, targets, self.predictions),
+                share=fmean(share for _, share in self.done),
             )
         )
 
     def _fit(self, fold: int, seed: int) -> Generator[Report, None, Fit]:
         train_rows, rows = self.rows.folds[fold]
         train, validation = self.rows.take(np.sort(train_rows[: self.trial.rows])), self.rows.take(rows)
-        targets, done = self.problem.targets(validation), len(self.merits)
-        model, best = self._model(), -math.inf
+        targets, stop_at, model = self.problem.targets(validation), self.order.stop_at, self._model()
+        model.resume_from, self.resume_from = self.resume_from, None
         for progress in model.fit(train, validation, self.trial.seed + seed, self._deadline()):
             if not np.isfinite(progress.predictions).all() or not math.isfinite(progress.loss or 0):
                 raise Diverged
-            stop_at = self.order.stop_at
             now = merit(self.metric, targets, progress.predictions) if stop_at is None else progress.fraction
-            if now >= best:  # a tie goes to the state that has trained longer
-                best, predictions, state = now, progress.predictions, model.state()
-            fraction, score = (
-                (done + progress.fraction) / len(self.jobs),
-                self.metric(targets, progress.predictions),
+            if self.best is None or now >= self.best.merit:  # a tie goes to the state that has trained longer
+                self.best = Best(now, progress.predictions, model.state())
+            point = Point(
+                fraction=(len(self.done) + progress.fraction) / len(self.jobs),
+                score=self.metric(targets, progress.predictions),
+                merit=fmean([*(earlier for earlier, _ in self.done), self.best.merit]),
+                loss=progress.loss,
             )
-            point = Point(fraction, score, fmean([*self.merits, best]), progress.loss)
             self.trial = replace(self.trial, curve=[*self.trial.curve, point])
             if stop_at is not None and progress.fraction >= stop_at - 0.01:
                 break
             if progress.fraction < 1:
-                yield Report(self.trial, Fit(fold, seed, rows, predictions))
+                due = time.monotonic() - self.checkpointed >= self.rows.checkpoint_seconds
+                midway = model.checkpoint() if due else None
+                fit = Fit(fold, seed, rows, self.best.predictions)
+                yield Report(self._now(), fit, midway and self._checkpoint(midway))
         del model
-        self.merits.append(best)
-        self.shares.append(progress.share)
-        self.trial = replace(self.trial, fit_scores=[*self.trial.fit_scores, self.metric(targets, predictions)])
-        return Fit(fold, seed, rows, predictions, self._predict(state, self.rows.test), state)
+        best, self.best = self.best, None
+        assert best, "A family's fit must yield at least once."
+        self.done.append([best.merit, progress.share])
+        self.trial = replace(self.trial, fit_scores=[*self.trial.fit_scores, self.metric(targets, best.predictions)])
+        return Fit(fold, seed, rows, best.predictions, self._predict(best.state, self.rows.test), best.state)
 
-    def _predict(self, state: dict[str, np.ndarray], examples: Sequence[Example]) -> np.ndarray:
+    def _predict(self, state: State, examples: Sequence[Example]) -> np.ndarray:
         """From the stored state, as a served model would, so that serving reproduces the test score."""
         if not examples:
             return np.empty((0, self.problem.width), np.float32)
@@ -124,9 +144,32 @@ class TrialRun:
         return model.predict(examples)
 
     def _model(self) -> Family:
-        return assemble(self.trial.family, self.trial.config, self.problem, self.backbone, self.device)
+        family, config = self.trial.family, self.trial.config
+        return assemble(family, config, self.problem, self.backbone, self.device, unlabelled=self.rows.unlabelled)
 
     def _deadline(self) -> float:
         """For the next fit, which gets an equal part of the time left."""
-        seconds = (self.order.deadline - time.time()) / (len(self.jobs) - len(self.merits))
+        seconds = (self.order.deadline - time.time()) / (len(self.jobs) - len(self.done))
         return time.monotonic() + seconds - self.order.test_seconds / len(self.jobs)
+
+    def _now(self, **changes: Any) -> Trial:
+        return replace(self.trial, seconds=time.monotonic() - self.started, **changes)
+
+    def _checkpoint(self, midway: State | None) -> State:
+        """All that another worker needs to go on: between two fits, or from the middle of one."""
+        self.checkpointed = time.monotonic()
+        trial = np.frombuffer(self._now().to_json().encode(), np.uint8)
+        checkpoint: State = {"trial": trial, "predictions": self.predictions.copy(), "done": np.array(self.done)}
+        if midway and self.best:
+            checkpoint |= {"best_merit": np.array(self.best.merit), "best_predictions": self.best.predictions}
+            checkpoint |= prefixed("best", self.best.state) | prefixed("midway", midway)
+        return checkpoint
+
+    def _restore(self, checkpoint: State) -> None:
+        then = Trial.from_json(checkpoint["trial"].tobytes())
+        self.trial = replace(self.trial, curve=then.curve, fit_scores=then.fit_scores, seconds=then.seconds)
+        self.predictions, self.done = checkpoint["predictions"].copy(), checkpoint["done"].tolist()
+        if "best_merit" in checkpoint:
+            best = unprefixed("best", checkpoint)
+            self.best = Best(checkpoint["best_merit"].item(), checkpoint["best_predictions"], best)
+            self.resume_from = unprefixed("midway", checkpoint)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tunery.data.task import TaskData
 from tunery.errors import InputError
-from tunery.search.hardware import Placement
+from tunery.search.placement import Placement
 from tunery.search.space import Space, own_models, searched_families
 from tunery.selection.metrics import get_metric
 from tunery.store.task_folder import Plan, TaskFolder

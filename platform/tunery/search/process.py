@@ -1,8 +1,11 @@
 """The caller's handle on the driver process, which keeps Ray out of the caller's own."""
 
+import contextlib
 import json
+import os
 import queue
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -47,7 +50,7 @@ class Driver:
         except queue.Empty:
             return None
         if "error" in reply:
-            raise RunFailed(f"The search stopped: {reply['error'][0].rstrip('.')}. See {self.log}.")
+            raise RunFailed(f"The search stopped: {reply['error'].rstrip('.')}. See {self.log}.")
         self.unanswered -= 1
         return None if self.unanswered else reply
 
@@ -65,11 +68,13 @@ class Driver:
 
     def stop(self) -> None:
         assert self.process.stdin
-        if self.process.poll() is None:
-            # Said in words too: a process that the caller has forked may hold the pipe open.
-            print("null", file=self.process.stdin, flush=True)
-        self.process.stdin.close()
+        if self.process.stdin.closed:
+            return
+        # Said in words too: a process that the caller has forked may hold the pipe open.
+        with contextlib.suppress(BrokenPipeError), self.process.stdin as commands:
+            print("null", file=commands, flush=True)
         self.process.wait()
+        kill_group(self.process.pid)  # in case it was killed before it could
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _read_replies(self) -> None:
@@ -77,7 +82,13 @@ class Driver:
         with self.process.stdout as lines:
             for line in lines:
                 self.replies.put(json.loads(line))
-        self.replies.put({"error": ["its process died"]})
+        self.replies.put({"error": "its process died"})
+
+
+def kill_group(leader: int) -> None:
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _short_scratch() -> Path:

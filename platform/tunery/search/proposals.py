@@ -21,7 +21,8 @@ LEAST_SHARE = 0.5  # of its schedule, for a shortened trial to be worth starting
 LEAST_ROWS = 3000  # or this many rows, once over, on a large file
 LEAST_SAMPLE = 500
 SAMPLE_TIME = 0.25  # of the time left, for a family that trains on a sample in order to fit
-PATIENCE, LEADERS_PATIENCE = 4, 25  # trials without a better score before an arm is left alone
+# Trials without a real gain before an arm is left alone.
+PATIENCE, LEADERS_PATIENCE, REAL_GAIN = 3, 30, 0.003
 
 
 class Proposer:
@@ -36,8 +37,8 @@ class Proposer:
     def propose(self, seconds: float) -> Trial | None:
         history = [trial for trial in self.task.trials() if trial.refit_of is None]
         for trial in history:
-            if trial.state == "interrupted" and (again := self._admit(self._repeat(trial), seconds, history)):
-                return replace(again, number=trial.number, seed=trial.seed, attempt=trial.attempt + 1)
+            if trial.state == "interrupted" and (again := self._retry(trial, seconds, history)):
+                return again
         if len(history) >= (self.task.settings.trials or math.inf):
             return None
         return next(filter(None, (self._admit(it, seconds, history) for it in self._candidates(history))), None)
@@ -46,6 +47,13 @@ class Proposer:
         """The time by formula, and the factor that corrects it."""
         formula = costs.by_formula(self._repeat(trial).arm, trial.config, self.task.sizes(trial.rows))
         return formula, costs.correction(trial.family, trial.backbone, self.task.trials())
+
+    def _retry(self, trial: Trial, seconds: float, history: list[Trial]) -> Trial | None:
+        checkpointed = self.task.checkpoint_path(trial).exists()
+        remaining = 1 - trial.curve[-1].fraction if checkpointed and trial.curve else 1
+        again = self._admit(self._repeat(trial), seconds / max(remaining, 0.1), history)
+        rows = trial.rows if checkpointed else again and again.rows
+        return again and replace(again, number=trial.number, seed=trial.seed, crashes=trial.crashes, rows=rows or None)
 
     def _candidates(self, history: list[Trial]) -> Iterator[Candidate]:
         tried = {trial.origin for trial in history}
@@ -94,9 +102,9 @@ class Proposer:
             if not _broken(ended := [trial for trial in self._of(arm, history) if trial.ended])
         }
         ranked = sorted(scores, key=lambda arm: -max(scores[arm], default=-math.inf))
-        improving = [
-            arm for arm in ranked if _since_best(scores[arm]) < (LEADERS_PATIENCE if arm is ranked[0] else PATIENCE)
-        ]
+        unproven = [arm for arm in ranked if not scores[arm] and self._of(arm, history)]  # its first trial is running
+        patience = dict.fromkeys(ranked, PATIENCE) | dict.fromkeys((unproven or ranked)[:1], LEADERS_PATIENCE)
+        improving = [arm for arm in ranked if _since_gain(scores[arm]) < patience[arm]]
         return improving or (ranked if self.task.settings.trials else [])
 
     def _admit(self, candidate: Candidate, seconds: float, history: list[Trial]) -> Trial | None:
@@ -145,5 +153,7 @@ def _broken(trials: list[Trial]) -> bool:
     return [trial.state for trial in trials if trial.ended][-2:] == ["failed", "failed"]
 
 
-def _since_best(scores: list[float]) -> int:
-    return len(scores) - 1 - int(np.argmax(scores)) if scores else 0
+def _since_gain(scores: list[float]) -> int:
+    """Trials since the first one that came close to the best score."""
+    best = max(scores, default=0)
+    return next((len(scores) - 1 - n for n, score in enumerate(scores) if score >= best - REAL_GAIN * abs(best)), 0)

@@ -1,8 +1,6 @@
 """The Tune trainable: a warm worker that steps one trial after another."""
 
-import os
 import tempfile
-import time
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -35,36 +33,38 @@ class TrialTrainable(tune.Trainable):
         self.scratch = tempfile.TemporaryDirectory(prefix="tunery-")
         self.reset_config(config)
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        trial = Trial.from_json(config["trial"])
+        return tune.PlacementGroupFactory([{"CPU": trial.cpus, "GPU": trial.gpus}])
+
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        order: dict[str, Any] = new_config | {"trial": Trial.from_json(new_config["trial"])}
-        self.reports = self._run(Order(**order))
+        self.reports = self._run(**new_config)
         return True
 
     def step(self) -> dict[str, Any]:
-        report = next(self.reports)
+        trial, fit, checkpoint = next(self.reports)
         # Tune copies, logs and keeps every result, so arrays and weights go beside it, by reference.
-        fit = report.fit and ray.put(report.fit)
-        return {"trial": report.trial.to_json(), "fit": fit, "done": report.trial.ended}
+        files = ray.put((fit, checkpoint)) if fit else None
+        return {"trial": trial.to_json(), "files": files, "done": trial.ended}
 
     def cleanup(self) -> None:
         self.scratch.cleanup()
 
-    def _run(self, order: Order) -> Iterator[Report]:
+    def _run(self, trial: str, checkpoint: ray.ObjectRef | None, **timing: Any) -> Iterator[Report]:
         """Errors end the trial, not the worker, which stays warm for the next one."""
-        trial, started = order.trial, time.monotonic()
-        node = ray.get_runtime_context().get_node_id()[:8]
+        latest = replace(Trial.from_json(trial), node=ray.get_runtime_context().get_node_id()[:8])
         try:
-            get_family(trial.family)
-            device = "cuda" if ray.get_gpu_ids() and trial.backbone and _has_cuda() else "cpu"
-            run = TrialRun(order, self._rows(trial.task), self._backbone(trial.backbone), device)
-            started = time.monotonic()  # imports and transfers happen once, and are no part of a trial's cost
-            for report in run.reports():
-                trial = replace(report.trial, node=node, seconds=time.monotonic() - started)
-                yield report._replace(trial=trial)
+            get_family(latest.family)  # imports and transfers happen once, and are no part of a trial's cost
+            device = "cuda" if latest.gpus and _has_cuda() else "cpu"
+            order = Order(latest, checkpoint=ray.get(checkpoint) if checkpoint else None, **timing)
+            for report in TrialRun(order, self._rows(latest.task), self._backbone(latest.backbone), device).reports():
+                latest = report.trial
+                yield report
         except Exception as error:
             traceback.print_exc()
-            cause = f"{type(error).__name__}: {str(error).strip().partition(os.linesep)[0]}"[:500]
-            yield Report(replace(trial, state="failed", error=cause, seconds=time.monotonic() - started))
+            cause = " ".join([f"{type(error).__name__}:", *str(error).strip().splitlines()[:1]])
+            yield Report(replace(latest, state="failed", error=cause[:500]))
 
     def _rows(self, task: str) -> TaskRows:
         if task not in self.rows:

@@ -1,8 +1,5 @@
 """Hand a run's tasks to Ray Tune."""
 
-import time
-from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +8,19 @@ import ray
 from ray import tune
 
 from tunery.data.splits import folds
+from tunery.search.capacity import Capacity
 from tunery.search.fitting import Fold, TaskRows
-from tunery.search.hardware import Placement
+from tunery.search.placement import Placement
 from tunery.search.planning import space_of
 from tunery.search.proposals import Proposer
-from tunery.search.ray_start import node_resources
-from tunery.search.recorder import Recorder, StopHopeless
+from tunery.search.recorder import Recorder, StopHopeless, StopWaiting
 from tunery.search.searcher import SweepSearcher
 from tunery.search.trainable import Supplies, TrialTrainable
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
+from tunery.sweep import Sweep
+from tunery_trainables.examples import UNSEEN
 
 
 def tune_run(
@@ -34,25 +33,26 @@ def tune_run(
 ) -> None:
     """Search until the deadline or, if there are refits, run only those."""
     folder, shape = RunFolder(run), Placement(**placement)
-    sweep, tasks = folder.manifest["sweep"], folder.tasks
-    proposers = {name: Proposer(task, space_of(task, shape), sweep["seed"]) for name, task in tasks.items()}
+    sweep, tasks = Sweep(**folder.manifest["sweep"]), folder.tasks
+    proposers = {name: Proposer(task, space_of(task, shape), sweep.seed) for name, task in tasks.items()}
     searcher = SweepSearcher(
-        proposers, _live_slots(shape), deadline, clock_zero, [Trial.from_json(refit) for refit in refits]
+        proposers, Capacity(shape), deadline, clock_zero, [Trial.from_json(refit) for refit in refits]
     )
     backbones = folder.path / "backbones"
     names = {name for task in tasks.values() for name in task.plan.backbones.values()}
     supplies = Supplies(
-        rows={name: ray.put(task_rows(task, sweep["seed"], refit=bool(refits))) for name, task in tasks.items()},
+        rows={name: ray.put(task_rows(task, sweep, refit=bool(refits))) for name, task in tasks.items()},
         backbones=backbones,
-        backbone_files={name: ray.put(_files(backbones / name)) for name in names if sweep["address"]},
+        backbone_files={name: ray.put(_files(backbones / name)) for name in names if sweep.address},
     )
+    recorder = Recorder(tasks, searcher)
     # A Tuner would pickle the searcher, and every row with it, for a restore that the ledger does better.
     tune.run(
         tune.with_parameters(TrialTrainable, supplies=supplies),
-        resources_per_trial={"cpu": shape.threads, "gpu": shape.gpus},
         search_alg=searcher,
         scheduler=StopHopeless(tasks),
-        callbacks=[Recorder(tasks, searcher)],
+        callbacks=[recorder],
+        stop=StopWaiting(recorder),
         num_samples=-1,
         reuse_actors=True,
         raise_on_failed_trial=False,
@@ -63,32 +63,30 @@ def tune_run(
     )
 
 
-def task_rows(task: TaskFolder, seed: int, refit: bool = False) -> TaskRows:
-    """Only a refit, which comes after selection, is given the test labels."""
-    data, count, shuffled = task.data, task.plan.folds, np.random.default_rng(seed).permutation
+def task_rows(task: TaskFolder, sweep: Sweep, refit: bool = False) -> TaskRows:
+    data, shuffled = task.data, np.random.default_rng(sweep.seed).permutation
     train, validation, test = (data.examples(split) for split in ("train", "validation", "test"))
-    hidden = [example._replace(target=None) for example in test]
-    if count > 1 and not refit:
-        assigned = folds(task.selection_rows, data.problem, count, task.settings.split_seed)
-        parts = [Fold(shuffled(np.flatnonzero(assigned != n)), np.flatnonzero(assigned == n)) for n in range(count)]
-        return TaskRows(task.metric, task.selection_rows, parts, task.settings.seeds, hidden)
-    examples, held_out = validation + train, np.arange(len(validation))
-    if not refit:
-        parts = [Fold(len(validation) + shuffled(len(train)), held_out)]
-        return TaskRows(task.metric, examples, parts, task.settings.seeds, hidden)
-    numeric = data.problem.kind == "number"
-    examples = examples + test
-    labelled = [
-        n for n, example in enumerate(examples) if example.target is not None and (numeric or example.target >= 0)
-    ]
-    return TaskRows(task.metric, examples, [Fold(shuffled(labelled), held_out)], task.settings.seeds, hidden)
+    if task.plan.folds > 1 and not refit:
+        examples = task.selection_rows
+        assigned = folds(examples, data.problem, task.plan.folds, task.settings.split_seed)
+        parts = [(np.flatnonzero(assigned != n), np.flatnonzero(assigned == n)) for n in range(task.plan.folds)]
+    else:
+        examples = validation + train
+        if refit:  # it comes after selection, and is the only kind of trial that is given test labels
+            examples += test if task.has_test_labels else []
+        rows = np.arange(0 if refit else len(validation), len(examples))
+        learnable = data.problem.targets(examples)[rows] != UNSEEN if data.problem.kind == "class" else slice(None)
+        parts = [(rows[learnable], np.arange(len(validation)))]
+    return TaskRows(
+        metric=task.metric,
+        examples=examples,
+        folds=[Fold(shuffled(trained_on), held_out) for trained_on, held_out in parts],
+        seeds=task.settings.seeds,
+        test=[example._replace(target=None) for example in test],
+        unlabelled=data.examples("unlabelled"),
+        checkpoint_seconds=sweep.checkpoint_every,
+    )
 
 
 def _files(folder: Path) -> dict[str, np.ndarray]:
     return {file.name: np.fromfile(file, np.uint8) for file in folder.iterdir()}
-
-
-def _live_slots(shape: Placement) -> Callable[[], int]:
-    """Tune asks ten times a second, and nodes come and go far more slowly."""
-    count = lru_cache(maxsize=1)(lambda second: shape.slots(node_resources()))
-    return lambda: count(int(time.monotonic()))

@@ -32,7 +32,9 @@ class Trial:
     rows: int | None = None  # the size of its sample, if it does not train on every row
     refit_of: int | None = None
     state: TrialState = "running"
-    attempt: int = 1
+    crashes: int = 0  # times that its worker died
+    cpus: int = 1
+    gpus: float = 0
     estimate: float = 0.0  # seconds by the family's own formula, for the work that was done
     share: float = 1.0  # of the planned schedule that the deadline left
     started: float = 0.0  # since the epoch

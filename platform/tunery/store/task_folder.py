@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save
 
 from tunery.selection.metrics import Metric, get_metric
 from tunery.store.files import read_json, remove, replacing, write_json
@@ -15,6 +15,7 @@ from tunery.store.ledger import Ledger, Trial
 from tunery.sweep import Task
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.examples import Example
+from tunery_trainables.family import State
 from tunery_trainables.model import MANIFEST
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Fit(NamedTuple):
     rows: np.ndarray  # which of the task's selection rows it predicted
     validation: np.ndarray
     test: np.ndarray | None = None
-    state: dict[str, np.ndarray] | None = None
+    state: State | None = None
 
 
 class TaskFolder:
@@ -59,6 +60,7 @@ class TaskFolder:
         self.run, self.name, self.ledger = run, name, ledger
         self.path = run / "tasks" / name
         self.model, self.test_file = self.path / "model", self.path / "test_predictions.csv"
+        self._discarded: set[int] = set()
 
     @property
     def planned(self) -> bool:
@@ -145,13 +147,19 @@ class TaskFolder:
     def save_fit(self, trial: Trial, fit: Fit) -> None:
         stem = self.trial_path(trial) / f"fold{fit.fold}-seed{fit.seed}"
         if fit.state is not None:
-            with replacing(stem.with_suffix(".safetensors")) as draft:
-                # safetensors writes an array's memory as it lies, so a transposed one would come back wrong.
-                save_file({name: np.require(array, requirements="C") for name, array in fit.state.items()}, draft)
-                draft.chmod(self.path.stat().st_mode & 0o666)  # it also makes files that only their owner reads
+            _save_state(fit.state, stem.with_suffix(".safetensors"))
         arrays: Any = {"rows": fit.rows, "validation": fit.validation}
         with replacing(stem.with_suffix(".npz")) as draft:
             np.savez(draft, **arrays if fit.test is None else arrays | {"test": fit.test})
+
+    def checkpoint_path(self, trial: Trial) -> Path:
+        return self.trial_path(trial) / "checkpoint.safetensors"
+
+    def save_checkpoint(self, trial: Trial, checkpoint: State) -> None:
+        _save_state(checkpoint, self.checkpoint_path(trial))
+
+    def checkpoint(self, trial: Trial) -> State | None:
+        return load_file(self.checkpoint_path(trial)) if self.checkpoint_path(trial).exists() else None
 
     def weights(self, trial: Trial) -> list[Path]:
         return sorted(self.trial_path(trial).glob("fold*.safetensors"))
@@ -160,8 +168,10 @@ class TaskFolder:
         return trial.state == "finished" and len(self.weights(trial)) == len(trial.fit_scores)
 
     def discard_weights(self, trial: Trial) -> None:
-        for file in self.weights(trial):
-            remove(file)
+        if trial.number not in self._discarded:
+            for file in self.weights(trial):
+                remove(file)
+            self._discarded.add(trial.number)
 
     def validation_predictions(self, trial: Trial) -> np.ndarray | None:
         """One per selection row, averaged over seeds. None if the trial ended before it covered them all."""
@@ -183,3 +193,10 @@ class TaskFolder:
                 fold, seed = map(int, re.findall(r"\d+", file.stem))
                 fits.append(Fit(fold, seed, **arrays))
         return fits
+
+
+def _save_state(state: State, path: Path) -> None:
+    # safetensors writes an array's memory as it lies, so a transposed one would come back wrong.
+    contiguous = {name: np.require(array, requirements="C") for name, array in state.items()}
+    with replacing(path) as draft:
+        draft.write_bytes(save(contiguous))

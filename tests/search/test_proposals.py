@@ -1,0 +1,116 @@
+import math
+from dataclasses import replace
+
+import pytest
+from optuna.trial import TrialState
+
+import tiny
+from tunery.search.fitting import Order, TrialRun
+from tunery.search.proposals import Proposer
+from tunery.search.stopping import is_hopeless
+from tunery.search.tuning import task_rows
+from tunery.store.ledger import Point, Trial
+
+
+def start(proposer, seconds=math.inf):
+    if trial := proposer.propose(seconds):
+        proposer.task.ledger.record(trial)
+        proposer.study.start(trial)
+    return trial
+
+
+def end(proposer, trial, **changes):
+    proposer.task.ledger.record(trial := replace(trial, **changes))
+    proposer.study.tell(trial)
+
+
+def train(plan, proposer, trial):
+    for report in TrialRun(Order(trial), task_rows(plan.task, plan.sweep), None, "cpu").reports():
+        if report.fit:
+            plan.task.save_fit(trial, report.fit)
+    end(proposer, report.trial)
+    return report.trial
+
+
+def test_starts_go_first_and_cheapest_first(planned):
+    plan = planned()
+    proposer = Proposer(plan.task, plan.space, 0)
+    trials = [start(proposer) for _ in range(len(plan.space.starts) + 1)]
+    assert [trial.origin.split()[0] for trial in trials] == ["start"] * 5 + ["search"]
+    assert [trial.family for trial in trials[2:5]] == ["finetune"] * 3
+
+
+def test_no_trial_starts_that_cannot_finish(planned):
+    plan = planned(families=["finetune"])
+    proposer = Proposer(plan.task, plan.space, 0)
+    first = start(proposer, 10)
+    end(proposer, first, state="finished", merit=0.5, estimate=1.0, seconds=1000.0, params=None)
+    assert start(proposer, 10) is None
+    assert start(proposer, 1e5)
+
+
+def test_optuna_hears_the_truth_and_hears_it_again_after_a_resume(planned):
+    plan = planned(families=["finetune"])
+    proposer = Proposer(plan.task, plan.space, 0)
+    trials = [start(proposer) for _ in range(5)]
+    for trial, state in zip(trials, ["finished", "stopped", "diverged", "failed", "collapsed"], strict=True):
+        end(proposer, trial, state=state, merit=0.7)
+    expected = [TrialState.COMPLETE, TrialState.PRUNED, TrialState.PRUNED, TrialState.FAIL, TrialState.PRUNED]
+    for study in (proposer.study.study, Proposer(plan.task, plan.space, 0).study.study):
+        assert [(it.state, it.params) for it in study.trials] == [
+            (s, t.params) for s, t in zip(expected, trials, strict=True)
+        ]
+        assert [it.value for it in study.trials] == [0.7, 0.7, None, None, None]
+
+
+def test_an_interrupted_trial_runs_again_under_its_own_number(planned):
+    plan = planned(trials=1)
+    first = start(Proposer(plan.task, plan.space, 0))
+    plan.run.ledger.mark_interrupted()
+    proposer = Proposer(plan.task, plan.space, 0)
+    assert start(proposer) == first
+    assert start(proposer) is None
+
+
+def test_a_broken_family_is_given_up(planned):
+    plan = planned(families=["finetune"], trials=20)
+    proposer = Proposer(plan.task, plan.space, 0)
+    while trial := start(proposer):
+        end(proposer, trial, state="failed")
+    assert len(plan.task.trials()) == 2
+
+
+def test_fitted_offsets_seed_the_next_class_weights(planned):
+    frame = tiny.tickets(2000, noise=0.5)
+    plan = planned(frame, families={"ngram": {"c": 0.2}}, metric="accuracy")
+    proposer = Proposer(plan.task, plan.space, 0)
+    (arm,) = plan.space.arms.values()
+    plan.space.starts = [arm.nearest({"class_weights": {"billing": 1, "delivery": 1, "login": 8}}, "start")]
+    skewed = train(plan, proposer, start(proposer))
+    following = start(proposer)
+    assert following.origin.startswith("offsets")
+    assert following.config["class_weights"]["login"] < skewed.config["class_weights"]["login"] / 1.5
+    assert train(plan, proposer, following).score > skewed.score + 0.1
+
+
+def curve(*merits):
+    points = [Point((n + 1) / len(merits), merit, merit, None) for n, merit in enumerate(merits)]
+    return Trial("t", 0, "finetune", None, {}, 0, state="finished", curve=points)
+
+
+PEERS = [curve(0.78, 0.80), curve(0.60, 0.70, 0.78, 0.82), curve(0.75, 0.81)]
+
+
+@pytest.mark.parametrize(
+    ("fraction", "merit", "peers", "hopeless"),
+    [
+        (0.5, 0.60, PEERS, True),
+        (0.5, 0.69, PEERS, False),  # behind every peer, but a slow starter gained 0.12 from here
+        (0.75, 0.69, PEERS, True),
+        (0.1, 0.10, PEERS, False),
+        (0.5, 0.10, PEERS[:2], False),
+        (0.5, 0.10, [replace(peer, family="ngram") for peer in PEERS], False),
+    ],
+)
+def test_only_hopeless_trials_are_stopped(fraction, merit, peers, hopeless):
+    assert is_hopeless(curve(merit), Point(fraction, merit, merit, None), peers) == hopeless
