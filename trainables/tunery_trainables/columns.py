@@ -127,7 +127,7 @@ class Columns:
             segments = [["\n".join(filter(None, parts)) for parts in rows(segments)]]
         spans = rows([])
         if self.spans:
-            marked = list(map(_mark, segments[0], rows([cells[name] for name in self.spans])))
+            marked = list(map(mark, segments[0], rows([cells[name] for name in self.spans])))
             segments, spans = [[text for text, _ in marked]], [found for _, found in marked]
         if self.pair:
             segments.append(cells[self.pair])
@@ -145,7 +145,7 @@ def _texts(column: Any) -> list[str]:
     return [(value if type(value) is str else cell_text(value)).strip() for value in values]
 
 
-def _mark(text: str, phrases: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
+def mark(text: str, phrases: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
     """Fill the text's blanks with the first phrases, and find the others in it."""
     spans: list[Span] = []
     for phrase in phrases:

@@ -16,6 +16,12 @@ class Given(NamedTuple):
     train: Sequence[Example]
     has_unlabelled: bool = False
 
+    def absent_labels(self) -> list[str]:
+        """The classes that no training row has."""
+        present = {example.target for example in self.train}
+        labels = self.problem.labels if self.problem.kind == "class" else ()
+        return [label for number, label in enumerate(labels) if number not in present]
+
     def require_spans(self, parameter: str) -> None:
         if not self.train[0].spans:
             raise InputError(f"{parameter} needs marked spans. Name their columns as `spans`, or remove it.")

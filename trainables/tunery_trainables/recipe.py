@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.family import Config, Cost, Family, Space, Workload, get_family
 from tunery_trainables.preconditions import Given
@@ -36,6 +37,9 @@ def needed_space(given: Given) -> Space:
 def check(family: str, config: Mapping[str, Any], given: Given) -> None:
     """Raise an InputError if the family or a transform cannot work on this task."""
     complete = config_type(family)(**config)
+    for name, choices in needed_space(given).items():
+        if getattr(complete, name) == getattr(config_type(family), name):
+            raise InputError(f"The training rows cannot be learnt from without {name}. Set it to {choices[0]}.")
     for owner in _parts_with("check", family, complete):
         owner.check(complete, given)
 

@@ -29,7 +29,7 @@ def domain_of(family: str, name: str, setting: Any, problem: Problem, rows: np.n
     if name not in parameter_names(family):
         raise unknown(f"{family} parameter", name, parameter_names(family))
     if name != CLASS_WEIGHTS:
-        return parse_domain(name, setting, partial(_checked, family, name))
+        return parse_domain(name, setting, partial(_checked, family, problem, name))
     if problem.kind != "class":
         raise InputError("class_weights needs a task with classes. Remove it.")
     if setting == "search":
@@ -57,7 +57,9 @@ def _adapter(family: str) -> TypeAdapter:
     return TypeAdapter(config_type(family))
 
 
-def _checked(family: str, name: str, value: Any) -> Any:
+def _checked(family: str, problem: Problem, name: str, value: Any) -> Any:
+    if name.endswith("_label") and value is not None:  # YAML reads many a class as a number or a truth value
+        value = {label_key(label): label for label in problem.labels}.get(label_key(str(value)), str(value))
     try:
         return getattr(_adapter(family).validate_python({name: value}), name)
     except ValidationError as errors:

@@ -15,7 +15,8 @@ from tunery.sweep import Recipe, Task
 from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.family import Workload, get_family
-from tunery_trainables.recipe import config_type, default_space, default_starts
+from tunery_trainables.preconditions import Given
+from tunery_trainables.recipe import check, config_type, default_space, default_starts, needed_space
 
 DEFAULT_FAMILIES = ("ngram", "probe", "finetune")
 STARTING_EXPONENTS = {"macro_f1": 0.5, "f1": 0.5, "mcc": 0.5, "balanced_accuracy": 1.0}
@@ -93,7 +94,10 @@ class Space:
     ) -> None:
         self.task, self.problem, self.models, self.workload = task, problem, models, workload
         counts = np.bincount(problem.targets(train), minlength=problem.width) if problem.kind == "class" else 1
-        self.class_rows = np.maximum(counts, 1).astype(float)
+        self.given = Given(problem, train, has_unlabelled=task.unlabelled is not None)
+        self.needed = needed_space(self.given)
+        # A class without training rows is sampled, about as often as the other one occurs.
+        self.class_rows = np.where(counts, counts, np.max(counts)).astype(float)
         self.starting_exponent = STARTING_EXPONENTS.get(metric, 0.0)
         self._check_shared_parameters()
         self.arms = {
@@ -116,17 +120,26 @@ class Space:
         arms = []
         for model in models:
             workload = self.workload(model)
-            searched = self._searched(family, workload) if search and self.task.sampler != "grid" else {}
+            fixed = {name: choices[0] for name, choices in self.needed.items()}
+            searched = self._searched(family, workload) if search and self.task.sampler != "grid" else fixed
             domains = {
                 name: domain_of(family, name, setting, self.problem, self.class_rows)
                 for name, setting in (searched | shared | parameters).items()
             }
             arms.append(Arm(family, model, workload, domains))
+            self._check(arms[-1])
         return arms
+
+    def _check(self, arm: Arm) -> None:
+        """Refuse now what would fail in a trial. Every listed value is tried, one parameter at a time."""
+        base = arm.nearest({}, "check").config
+        changes = [{name: value} for name, domain in arm.domains.items() for value in finite_values(domain) or []]
+        for change in [{}, *(change for change in changes if base | change != base)]:
+            check(arm.family, base | change, self.given)
 
     def _searched(self, family: str, workload: Workload) -> dict[str, Any]:
         weighs_classes = self.problem.kind == "class" and CLASS_WEIGHTS in parameter_names(family)
-        return default_space(family, workload) | ({CLASS_WEIGHTS: "search"} if weighs_classes else {})
+        return default_space(family, workload) | self.needed | ({CLASS_WEIGHTS: "search"} if weighs_classes else {})
 
     def _starts(self, arm: Arm) -> list[Candidate]:
         weights = {CLASS_WEIGHTS: self.starting_exponent} if CLASS_WEIGHTS in arm.domains else {}

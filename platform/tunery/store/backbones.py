@@ -11,6 +11,7 @@ from xxhash import xxh3_64
 from tunery.errors import InputError
 from tunery.store.files import replacing
 from tunery_trainables.encoders.backbone import stage
+from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
 WEIGHT_FORMATS = (["model*.safetensors"], ["pytorch_model*.bin"])
@@ -23,8 +24,10 @@ def folder_name(name: str) -> str:
 
 def download(name: str, announce: Callable[[], None]) -> Path:
     """Where the model's files are. The Hub is asked only for a model that is not cached."""
-    if Path(name).is_dir():
+    if Path(name).exists():
         return Path(name)
+    if name.endswith(SUFFIXES):
+        raise InputError(f"The file of word vectors {name} does not exist. Download it, or check the path.")
     if Path(name).is_absolute():
         raise InputError(f"The model folder {name} does not exist. Check the path.")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -50,12 +53,15 @@ def download(name: str, announce: Callable[[], None]) -> Path:
 
 
 def add_backbone(name: str, source: Path, folder: Path) -> None:
-    """Load the model once with transformers, which proves that it loads, and store it in the run."""
+    """Load a model or a file of word vectors once, which proves that it loads, and store it in the run."""
     try:
-        model, tokenizer = _load(source)
         revision = source.name if source.parent.name == "snapshots" else ""
         with replacing(folder) as draft:
-            stage(name, revision, model, tokenizer, draft)
+            if source.is_file():
+                stage_vectors(name, source, draft)
+            else:
+                model, tokenizer = _load(source)
+                stage(name, revision, model, tokenizer, draft)
     except Exception as error:  # transformers has no error type of its own for a model that it cannot read
         if isinstance(error, OSError) and error.errno:
             raise

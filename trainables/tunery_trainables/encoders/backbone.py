@@ -32,6 +32,10 @@ class Backbone:
     def load(cls, folder: Path) -> Self:
         return cls(folder, **json.loads((folder / FACTS).read_bytes()))
 
+    def save(self) -> None:
+        facts = {key: value for key, value in asdict(self).items() if key != "folder"}
+        (self.folder / FACTS).write_text(json.dumps(facts, indent=2))
+
     def config(self) -> dict[str, Any]:
         return json.loads((self.folder / "config.json").read_bytes())
 
@@ -46,7 +50,7 @@ def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) ->
     tokenizer.save_pretrained(folder)
     config = model.config
     templates = [_template(tokenizer, segments) for segments in (["a"], ["a", "a"])]
-    backbone = Backbone(
+    Backbone(
         folder=folder,
         name=name,
         revision=revision,
@@ -58,9 +62,7 @@ def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) ->
         pad_id=getattr(config, "pad_token_id", None) or 0,
         uses_types=getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet",
         templates=templates,
-    )
-    facts = {key: value for key, value in asdict(backbone).items() if key != "folder"}
-    (folder / FACTS).write_text(json.dumps(facts, indent=2))
+    ).save()
 
 
 def _starts_with_special(templates: list[list[tuple[int | None, int]]]) -> bool:

@@ -1,12 +1,29 @@
 """Choosing how a backbone runs."""
 
+from safetensors.torch import load_file
+
+from tunery_trainables.encoders import word_vectors
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder
 from tunery_trainables.encoders.packed import PackedEncoder, can_pack
-from tunery_trainables.encoders.padded import PaddedEncoder
+from tunery_trainables.encoders.padded import PaddedEncoder, load_transformer
+from tunery_trainables.encoders.table import TableEncoder
+
+
+def is_word_vectors(backbone: Backbone) -> bool:
+    return backbone.config()["model_type"] == word_vectors.MODEL_TYPE
 
 
 def load_encoder(backbone: Backbone, dropout: float = 0.0) -> Encoder:
     """The pretrained encoder, frozen and in evaluation mode."""
+    if is_word_vectors(backbone):
+        return load_table(backbone)
     kind = PackedEncoder if can_pack(backbone.config()) else PaddedEncoder
     return kind(backbone, dropout).eval()
+
+
+def load_table(backbone: Backbone) -> TableEncoder:
+    """The input table alone, frozen."""
+    if is_word_vectors(backbone):
+        return TableEncoder(backbone, load_file(backbone.folder / "model.safetensors")["table"])
+    return TableEncoder(backbone, load_transformer(backbone).get_input_embeddings().weight.detach())

@@ -11,19 +11,24 @@ from tunery_trainables.encoders.base import Encoder, TunedEmbedding
 from tunery_trainables.encoders.batch import Batch
 
 
+def load_transformer(backbone: Backbone, **options: Any) -> Any:
+    """The pretrained model, or its encoder if it also has a decoder."""
+    from transformers import AutoModel  # slow to import, and the packed encoder does without it
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model: Any = AutoModel.from_pretrained(backbone.folder, dtype=torch.float32, **options)
+    model.config.use_cache = False
+    if hasattr(model, "set_attention_type"):
+        # BigBird would switch by itself after one short batch, and predictions would depend on the batch.
+        model.set_attention_type("original_full")
+    return (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+
+
 class PaddedEncoder(Encoder):
     def __init__(self, backbone: Backbone, dropout: float = 0.0) -> None:
-        from transformers import AutoModel  # slow to import, and the packed encoder does without it
-        from transformers.utils import logging
-
         super().__init__(backbone)
-        logging.disable_progress_bar()
-        model: Any = AutoModel.from_pretrained(backbone.folder, dtype=torch.float32)
-        model.config.use_cache = False
-        if hasattr(model, "set_attention_type"):
-            # BigBird would switch by itself after one short batch, and predictions would depend on the batch.
-            model.set_attention_type("original_full")
-        self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.model = load_transformer(backbone)
         for module in self.modules():
             if isinstance(module, nn.Dropout) and module.p:
                 module.p = dropout

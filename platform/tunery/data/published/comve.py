@@ -39,6 +39,11 @@ TEST = Upstream(
         "subtaskB_test_data.csv": "ab6977ef414cce54c684c8b03c0bab0255c5e23d6e92b116216bd9812184a13d",
     },
 )
+TRIAL = Upstream(
+    "comve/trial",
+    f"{_ADDRESS}/Trial Data",
+    {"taskA_trial_data.csv": "2e9086baa84565dea6990eb49159facc9ac48da7a6f379d5aa5259dbbd1c971d"},
+)
 _FILES = {
     "train": (TRAIN, "data_all", "answers_all"),
     "validation": (DEV, "dev_data", "gold_answers"),
@@ -55,10 +60,15 @@ def _tables(subtask: str) -> dict[str, pd.DataFrame]:
     return tables
 
 
+def _tables_with_trial() -> dict[str, pd.DataFrame]:
+    """The trial sentences are in no split. Without their labels, they serve for pseudo-labelling."""
+    return _tables("subtaskA") | {"trial": TRIAL.table("taskA_trial_data.csv", ",")}
+
+
 TASKS = [
     PublishedTask(  # the label is the sentence that is against common sense
         "comve-a",
-        partial(_tables, "subtaskA"),
+        _tables_with_trial,
         {"options": ["sent0", "sent1"], "label": "label", "id": "id"},
         Submission("subtaskA_answers.csv", ("id",), ","),
     ),

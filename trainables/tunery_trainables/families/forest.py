@@ -1,0 +1,114 @@
+"""A random forest on word counts. scikit-learn grows the trees, which are kept and walked as plain arrays."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tunery_trainables.examples import Example
+from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
+from tunery_trainables.ngrams import count_ngrams
+from tunery_trainables.weighting import WeightedConfig, row_weights
+
+LEAF = -1
+PAIRS_AT_ONCE = 100_000  # of a row and a tree, which bounds memory in prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestConfig(WeightedConfig):
+    words: int = field(default=1, metadata={"ge": 1, "le": 5})
+    trees: int = field(default=100, metadata={"ge": 1})
+    leaf_rows: int = field(default=1, metadata={"ge": 1})  # the fewest that a leaf may have
+
+
+class Forest(Family):
+    Config = ForestConfig
+    seeded = True
+    max_rows = 50_000
+
+    @classmethod
+    def space(cls, workload: Workload) -> Space:
+        return {"words": [1, 2], "leaf_rows": [1, 2, 5]}
+
+    @classmethod
+    def cost(cls, config: ForestConfig, workload: Workload) -> Cost:
+        sequences = workload.problem.width // workload.problem.outputs
+        depth = (workload.rows * sequences) ** 0.5  # trees on sparse counts grow lopsided
+        steps = config.trees * sequences * depth
+        return Cost(train=steps * 1e-7 * config.words, predict=steps * 5e-8)
+
+    def fit(
+        self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
+    ) -> Iterator[Progress]:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # prediction does without them
+
+        counts, targets = self._count(train), self.problem.targets(train)
+        columns = np.union1d(counts.indices, [0])  # never none, even if all texts are empty
+        features = counts[:, columns].tocsc()
+        weights = row_weights(self.config.class_weights, self.problem, targets)
+        if self.problem.kind == "choice":  # each option is scored alone, by how likely it is to be the answer
+            targets, weights = (targets[:, None] == np.arange(self.problem.width)).ravel(), np.ones(counts.shape[0])
+        kind = DecisionTreeClassifier if self.problem.kind == "class" else DecisionTreeRegressor
+        random, trees = np.random.RandomState(seed), list[State]()
+        while len(trees) < self.config.trees and not (trees and time.monotonic() > deadline):
+            draws = np.bincount(random.randint(len(targets), size=len(targets)), minlength=len(targets))
+            tree = kind(max_features="sqrt", min_samples_leaf=self.config.leaf_rows, random_state=random)
+            trees.append(self._arrays(tree.fit(features, targets, draws * weights)))
+        self.forest = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]} | {"columns": columns}
+        yield Progress(1.0, self.predict(validation), share=len(trees) / self.config.trees)
+
+    def state(self) -> State:
+        return dict(self.forest)
+
+    def restore(self, state: State) -> None:
+        self.forest = state
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        forest = self.forest
+        features = self._count(examples)[:, forest["columns"]].sorted_indices()
+        answers = sparse.csr_matrix(
+            (forest["values"], forest["outputs"], np.append(0, np.cumsum(forest["value_counts"]))),
+            (len(forest["feature"]), self.problem.outputs),
+        )
+        size = max(1, PAIRS_AT_ONCE // len(forest["nodes"]))
+        parts = [self._leaves(features[start : start + size]) @ answers for start in range(0, features.shape[0], size)]
+        scores = sparse.vstack(parts).toarray().reshape(-1, self.problem.width)
+        if self.problem.kind != "number":
+            scores = (scores + 1e-6) / (scores + 1e-6).sum(axis=1, keepdims=True)
+        return scores.astype(np.float32)
+
+    def _count(self, examples: Sequence[Example]) -> Any:
+        return count_ngrams(examples, self.config.words, characters=False)
+
+    def _arrays(self, fitted: Any) -> State:
+        """A node's children are given as steps from it, so that trees can be laid end to end."""
+        tree = fitted.tree_
+        is_leaf, nodes = tree.children_left < 0, np.arange(tree.node_count)
+        values = sparse.csr_matrix(tree.value[:, 0] * is_leaf[:, None])  # most leaves hold a single class
+        return {
+            "nodes": np.array([tree.node_count]),
+            "feature": np.where(is_leaf, LEAF, tree.feature).astype(np.int32),
+            "threshold": tree.threshold.astype(np.float32),
+            "steps": np.column_stack([tree.children_left - nodes, tree.children_right - nodes]).astype(np.int32),
+            "values": values.data.astype(np.float32),
+            "outputs": getattr(fitted, "classes_", np.zeros(1))[values.indices].astype(np.int32),
+            "value_counts": np.diff(values.indptr).astype(np.int32),
+        }
+
+    def _leaves(self, features: Any) -> Any:
+        """A sparse matrix that gives each row an equal share of the leaf that it reaches in each tree."""
+        sizes, feature, threshold, steps = (self.forest[it] for it in ("nodes", "feature", "threshold", "steps"))
+        rows = np.repeat(np.arange(features.shape[0]), len(sizes))
+        nodes = np.tile(np.cumsum(sizes) - sizes, features.shape[0])
+        moving = np.arange(len(nodes))
+        while len(moving := moving[feature[nodes[moving]] != LEAF]):
+            at = nodes[moving]
+            goes_right = np.asarray(features[rows[moving], feature[at]]).ravel() > threshold[at]
+            nodes[moving] += steps[at, goes_right.astype(int)]
+        return sparse.csr_matrix((np.full(len(rows), 1 / len(sizes)), (rows, nodes)), (features.shape[0], len(feature)))
+
+
+FAMILY = Forest

@@ -1,0 +1,28 @@
+"""Remove the words of scikit-learn's English stop list."""
+
+from dataclasses import dataclass
+
+from tunery_trainables.edits import WORD, edited, substitution
+from tunery_trainables.examples import Example
+from tunery_trainables.family import Config
+from tunery_trainables.transform import Transform
+
+
+@dataclass(frozen=True, kw_only=True)
+class StopWordsConfig(Config):
+    remove_stop_words: bool = False
+
+
+class StopWords(Transform):
+    Config = StopWordsConfig
+    order = 24
+
+    def rewrite(self, example: Example) -> Example:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        return edited(
+            example, substitution(WORD, lambda word: "" if word[0].lower() in ENGLISH_STOP_WORDS else word[0])
+        )
+
+
+TRANSFORM = StopWords
