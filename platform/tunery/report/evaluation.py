@@ -74,7 +74,8 @@ class Evaluation:
         predicted = self.after[:, 0].astype(float)
         step = -(-len(predicted) // MOST_DOTS)
         rows = [Mark(*pair) for pair in zip(predicted[::step], self.targets[::step], strict=True)] if each_row else []
-        means = _group_means(predicted, self.targets)[0] if len(predicted) >= ROWS_PER_GROUP else []
+        groups = zip(*_group_means(predicted, self.targets), strict=True)
+        means = [mean for mean, size in groups if size >= ROWS_PER_GROUP / 2]  # ties can leave a row on its own
         ends = [value for mark in rows + means for value in (mark.x, mark.y)]
         series = [
             Series("rows" if step == 1 else f"one row in {step}", "c0 faint", "dots", rows),

@@ -47,12 +47,16 @@ class Plot:
     @cached_property
     def x_scale(self) -> Scale:
         ends = [mark.x + end for series in self.series for mark in series.marks for end in (0, series.bar_width)]
-        return Scale.over(ends, self.log_x)
+        return Scale.over(self._origin + ends, self.log_x)
 
     @cached_property
     def y_scale(self) -> Scale:
-        floor = [0.0] if any(series.shape == "bars" for series in self.series) else []
-        return Scale.over(floor + [mark.y for series in self.series for mark in series.marks])
+        return Scale.over(self._origin + [mark.y for series in self.series for mark in series.marks])
+
+    @property
+    def _origin(self) -> list[float]:
+        """A histogram's axes start at zero."""
+        return [0.0] if any(series.shape == "bars" for series in self.series) else []
 
     @property
     def legend(self) -> list[Series]:

@@ -26,7 +26,7 @@ def percent(share: float) -> str:
 def setting(value: Any) -> str:
     if isinstance(value, dict):
         # Isolates keep a right-to-left class name from swapping places with its neighbours.
-        shown = [f"\u2068{clip(key, 20)}\u2069 {setting(each)}" for key, each in list(value.items())[:4]]
+        shown = [f"\u2068{clip(key, 20)}\u2069: {setting(each)}" for key, each in list(value.items())[:4]]
         return ", ".join(shown + ["…"] * (len(value) > len(shown)))
     if isinstance(value, bool):
         return str(value).lower()

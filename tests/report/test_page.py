@@ -1,0 +1,173 @@
+"""The pages of real runs, read back as a browser would."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from html import unescape
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from tunery.report.lengths import input_lengths
+from tunery.report.page import render, write_report
+from tunery.report.search import Search
+from tunery.store.files import remove
+from tunery.store.ledger import Point
+from tunery.store.run_folder import RunFolder
+from tunery.verdict import verdict
+from tunery_trainables.examples import Example
+from tunery_trainables.model import Model
+
+
+def words(html):
+    return " ".join(unescape(re.sub("<[^>]*>", "", html)).split())
+
+
+def card(html, title):
+    return re.search(f"<h3>{title}</h3>(.*?)</section>", html, re.S)[1]
+
+
+def table(html, title):
+    """The cells of a card's rows, without the first row."""
+    rows = re.findall("<tr>(.*?)</tr>", card(html, title), re.S)[1:]
+    return [list(map(words, re.split("<t[dh][^>]*>", row)[1:])) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def page(varied):
+    return render(varied)
+
+
+@pytest.fixture(scope="module")
+def parts(varied, page):
+    return dict(zip(varied.tasks, page.split("<article")[1:], strict=True))
+
+
+def test_the_page_opens_with_the_verdict_and_keeps_its_sections_in_order(finished):
+    run = RunFolder(finished.path)
+    text = words(render(run).partition("<main>")[2])
+    assert text.startswith(" ".join(verdict(run.task().outcome())))
+    titles = "Leaderboard|Best score over time|Learning curves|Parameter importance|Learning rate against"
+    titles += "|Class weights against|Members and weights|Precision, recall|Confusion before|true class shares"
+    titles += "|Calibration|Input lengths|Most confident mistakes"
+    assert re.search(titles.replace("|", ".*"), text)
+
+
+def test_writing_the_report_needs_no_heavy_library(run_copy):
+    (run_copy / "report.html").unlink(missing_ok=True)
+    heavy = {"torch", "ray", "optuna", "mlflow", "matplotlib", "sklearn"}
+    code = "import sys; from tunery.report.page import *; write_report(RunFolder('run'))"
+    subprocess.run([sys.executable, "-c", f"{code}; assert not {heavy} & set(sys.modules)"], check=True)
+    assert (run_copy / "report.html").read_text(encoding="utf-8") == render(RunFolder(run_copy))
+
+
+@pytest.mark.parametrize("name", ["odd", "many"])
+def test_class_figures_match_the_file_of_test_predictions(varied, parts, name):
+    saved, labels = pd.read_csv(varied.task(name).test_file), list(varied.task(name).data.problem.labels)
+    shown = table(parts[name], "Confusion (?:before and )?after the decision rule")
+    assert [row[0] for row in shown] == labels
+    counts = [[int(cell or 0) for cell in row[1:]] for row in shown]
+    assert counts == confusion_matrix(saved.label, saved.prediction, labels=labels).tolist()
+
+    shown = {label: cells for label, *cells in table(parts[name], "Precision, recall and support")}
+    figures = [[float(cell.replace("–", "nan")) for cell in shown[label]] for label in labels]
+    expected = precision_recall_fscore_support(saved.label, saved.prediction, labels=labels, zero_division=np.nan)
+    np.testing.assert_allclose(figures, np.transpose(expected), atol=0.00051)
+
+
+def test_users_text_stays_text(page):
+    class Reader(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            assert tag not in ("script", "img", "link", "iframe")
+            assert all(re.fullmatch("(?!on|src)[a-z][a-z-]*", name) for name, _ in attributes), attributes
+
+    Reader().feed(page)
+    for text in ("<script>alert(1)</script>", 'C++ & "co"', "כניסה לחשבון", "<img src=x onerror=", "<b>planted 1"):
+        assert text in words(page)
+    assert not re.search(r"https?:|url\(", page)
+
+
+def test_the_copy_without_text_holds_no_cell(varied, page):
+    private = render(varied, with_text=False)
+    for cell in ("planted", "cannot read", "invoice", "שלום"):
+        assert cell in page
+        assert cell not in private
+    assert "<script>alert(1)</script>" in words(private)
+    assert "leaves out" in private
+    assert [row[1:] for row in table(private, "Slices by desk")] == [row[1:] for row in table(page, "Slices by desk")]
+    assert card(private, "Predicted against true").count("<circle") <= 3
+
+
+def test_three_classes_get_a_triangle_with_every_trial(varied, parts):
+    drawn = card(parts["odd"], "Class weights against score")
+    assert "<polygon" in drawn
+    assert drawn.count("<circle") == sum(trial.usable for trial in varied.task("odd").trials())
+
+
+def test_a_single_trial_says_what_it_cannot_tell(parts):
+    assert "Too few trials to tell" in card(parts["many"], "Parameter importance")
+    assert "did not differ" in card(parts["many"], "Class weights against score")
+
+
+@pytest.mark.parametrize("name", ["choice", "number"])
+def test_the_lowest_loss_leads(varied, parts, name):
+    adjusted = [float(row[2]) for row in table(parts[name], "Leaderboard")]
+    assert 0 < adjusted[0] == min(adjusted)
+    records = [mark.y for mark in Search(varied.task(name)).progress().series[0].marks]
+    assert records == sorted(records, reverse=True)
+    assert records[-1] == pytest.approx(adjusted[0], abs=0.00051)
+
+
+def test_regression_shows_its_largest_errors_with_both_texts(varied, parts):
+    saved = pd.read_csv(varied.task("number").test_file)
+    worst = saved.loc[(saved.label - saved.prediction).abs().idxmax()]
+    _, text, actual, predicted, _ = table(parts["number"], "Largest errors")[0]
+    assert text == f"{worst.text} {worst.second}"
+    assert [float(actual), float(predicted)] == pytest.approx([worst.label, worst.prediction], abs=0.001)
+    assert "Confusion" not in parts["number"]
+
+
+def test_a_wrong_choice_shows_its_options(parts):
+    assert re.search(r" A \w+ B \w+$", table(parts["choice"], "Most confident mistakes")[0][1])
+
+
+def test_without_test_labels_the_out_of_fold_rows_are_shown(parts):
+    assert "On the 400 out-of-fold rows" in parts["spans"]
+    assert sum(int(row[-1]) for row in table(parts["spans"], "Precision, recall and support")) == 400
+    assert "<mark>planted</mark>" in parts["spans"]
+    assert "no curves" in card(parts["spans"], "Learning curves")  # one point per fold is no curve
+
+
+def test_a_task_without_a_model_shows_its_error(parts):
+    assert "No model was chosen" in parts["broken"]
+    assert "ValueError: cannot read" in table(parts["broken"], "Leaderboard")[0][-1]
+
+
+def test_a_run_that_was_cut_short_still_gets_a_report(run_copy):
+    run = RunFolder(run_copy)
+    curve = [Point(0.25, 0.4, 0.4, 1.1), Point(0.5, 0.45, 0.45, None)]
+    first = run.task().trials()[0]
+    run.ledger.record(replace(first, number=90, state="stopped", curve=curve, score=None, merit=None))
+    run.ledger.record(replace(first, number=91, state="interrupted", curve=[], score=None, merit=None))
+    remove(run.task().model)
+    page = write_report(run).read_text(encoding="utf-8")
+    assert "has not reached selection" in page
+    assert "trial 90: 0.450" in card(page, "Learning curves")
+    assert [row[2] for row in table(page, "Leaderboard") if row[0] == "91"] == ["–"]
+
+    remove(run.task().path)
+    assert "No model was chosen" in render(RunFolder(run_copy))
+
+
+def test_the_share_truncated_is_at_the_members_own_limit(run_copy, tiny_backbone):
+    file = RunFolder(run_copy).task().model / "model.json"
+    member = {"backbone": str(tiny_backbone().folder), "config": {"max_length": 10}}
+    manifest = json.loads(file.read_bytes())
+    file.write_text(json.dumps(manifest | {"members": [member] * len(manifest["members"])}))
+    lengths = input_lengths(Model(file.parent), [Example("", ("help " * count,)) for count in (2, 4, 8, 9)])
+    assert (lengths.limit, lengths.median, lengths.truncated) == (10, 8, 0.25)
