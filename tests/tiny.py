@@ -3,6 +3,7 @@
 import random
 import string
 
+import numpy as np
 import pandas as pd
 
 TOPICS = {
@@ -66,3 +67,33 @@ def save_model(architecture, folder, **changes):
     config = AutoConfig.for_model(architecture, **ids | ARCHITECTURES[architecture] | changes)
     AutoModel.from_config(config).save_pretrained(folder)
     return folder
+
+
+def save_vectors(file):
+    """Random word vectors in GloVe's text form."""
+    rng = random.Random(0)
+    words = [*FILLERS, *" ".join(TOPICS.values()).split()]
+    file.write_text("".join(f"{word} {' '.join(f'{rng.gauss(0, 1):.3f}' for _ in range(32))}\n" for word in words))
+    return file
+
+
+def save_pipeline(folder):
+    """A spaCy pipeline of rules: topic words are nouns and objects, and all others are X and dep."""
+    import spacy
+
+    nlp = spacy.blank("en")
+    rules = nlp.add_pipe("attribute_ruler")
+    rules.add([[{}]], {"POS": "X", "DEP": "dep"})
+    rules.add([[{"LOWER": {"IN": " ".join(TOPICS.values()).split()}}]], {"POS": "NOUN", "DEP": "dobj"})
+    nlp.to_disk(folder)
+    return folder
+
+
+def embed_words(texts):
+    """An embedder with a vector per word, like ELMo."""
+    return [np.array([np.random.default_rng(list(w.encode())).normal(size=32) for w in t.split()]) for t in texts]
+
+
+def embed_texts(texts):
+    """An embedder with a vector per text, like the Universal Sentence Encoder."""
+    return np.array([words.mean(axis=0) for words in embed_words(texts)])

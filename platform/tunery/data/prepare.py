@@ -56,7 +56,7 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     _check_variety(tables["train"], label, problem)
 
     frames, found = partition(tables, columns, problem, settings)
-    notices += found
+    notices += found + ["The training pairs have one class, so the other is sampled: see `negatives`."] * positives_only
     if problem.kind == "class" and not positives_only:
         problem = _keep_trained_classes(frames, problem)
         _check_variety(frames["train"], label, problem)

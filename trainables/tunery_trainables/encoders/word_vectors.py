@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from tunery_trainables.encoders.backbone import LONGEST_INPUT, Backbone
@@ -44,7 +44,7 @@ def stage_vectors(name: str, file: Path, folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer.save(str(folder / "tokenizer.json"))
-    save_file({"table": table}, folder / "model.safetensors")
+    (folder / "model.safetensors").write_bytes(save({"table": table}))  # save_file would make it private
     (folder / "config.json").write_text(json.dumps({"model_type": MODEL_TYPE}))
     segment: list[tuple[int | None, int]] = [(None, 0), (1, 0)]
     Backbone(

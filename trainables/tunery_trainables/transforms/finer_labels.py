@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Example, Problem
 from tunery_trainables.family import Config, Progress, State
 from tunery_trainables.preconditions import Given, extra
@@ -27,6 +28,9 @@ class FinerLabels(Transform):
     def check(cls, config: FinerLabelsConfig, given: Given) -> None:
         given.require_classes("finer_labels")
         given.require_extra("finer_labels", str(config.finer_labels))
+        values = {extra(row, str(config.finer_labels)) for row in given.train}
+        if len(values) > max(20, len(given.train) / 4):
+            raise InputError(f"Column {config.finer_labels!r} has too many values for finer_labels. Name another.")
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float

@@ -31,9 +31,9 @@ class Negatives(Transform):
     @classmethod
     def needed(cls, given: Given) -> Space:
         absent = given.absent_labels()
-        if len(given.problem.labels) != 2 or len(absent) != 1:
+        if len(given.train[0].segments) != 2 or len(given.problem.labels) != 2 or not absent:
             return {}
-        return {"negatives": ["random", "mixed", "hard"], "negative_label": absent}
+        return {"negatives": ["hard", "mixed", "random"], "negative_label": absent}
 
     @classmethod
     def check(cls, config: NegativesConfig, given: Given) -> None:
