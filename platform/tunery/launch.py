@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -132,6 +133,8 @@ def _sweep(source: Any, settings: Mapping[str, Any]) -> tuple[Sweep, dict[str, A
     in_memory = {
         key: given.pop(key) for key in ("data", "validation", "test") if not isinstance(given.get(key, ""), str)
     }
+    if is_sweep_file and (home := str(Path(source).expanduser().absolute().parent)) not in sys.path:
+        sys.path.append(home)  # for plug-ins beside the file; last, so that it shadows nothing
     sweep = load_sweep(Path(source).expanduser() if is_sweep_file else None, given)
     if sweep.address and "://" in sweep.address:
         raise InputError("--address takes the head's HOST:PORT or `auto`, not a Ray Client or dashboard address.")

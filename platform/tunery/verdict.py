@@ -20,7 +20,7 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     elif (majority := Comparison(**outcome["against_majority"])).low <= 0:
         lines.append(majority.verdict("the model", "a constant guess"))
     if [member["trial"] for member in outcome["members"]] == [outcome["best_single"]["trial"]]:
-        lines.append("No ensemble did better on validation than the best single model, so that is the model.")
+        lines.append("No ensemble was clearly better on validation than the best single model, so that is the model.")
     elif outcome["against_best_single"]:
         lines.append(Comparison(**outcome["against_best_single"]).verdict("the ensemble", "the best single model"))
     if outcome["refitted"]:

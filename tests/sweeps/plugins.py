@@ -28,7 +28,8 @@ class Slow(Ngram):
 
     def fit(self, train, validation, seed, deadline):
         (done,) = super().fit(train, validation, seed, deadline)
-        for self.step in range(self.resume_from["step"].item() + 1 if self.resume_from else 1, 5):
+        for step in range(self.resume_from["step"].item() + 1 if self.resume_from else 1, 5):
+            self.step = step
             while seed == 2 and self.step == 3 and Path(os.environ["HOLD"]).exists():
                 time.sleep(0.05)
             with Path(os.environ["STEPS"]).open("a") as log:

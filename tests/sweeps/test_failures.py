@@ -21,6 +21,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny.tickets().to_csv("data.csv", index=False)
     shutil.copy(Path(__file__).with_name("plugins.py"), tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     for name in ("HOLD", "STEPS", "DIED"):
         monkeypatch.setenv(name, str(tmp_path / name))
 

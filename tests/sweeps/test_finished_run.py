@@ -35,7 +35,19 @@ def test_all_three_families_ran(finished):
 
 def test_the_folder_holds_no_pickle(finished):
     suffixes = {file.suffix for file in finished.path.rglob("*.*")}
-    assert suffixes <= {"", ".json", ".jsonl", ".parquet", ".safetensors", ".npz", ".npy", ".csv", ".html", ".log"}
+    assert suffixes <= {
+        "",
+        ".lock",
+        ".json",
+        ".jsonl",
+        ".parquet",
+        ".safetensors",
+        ".npz",
+        ".npy",
+        ".csv",
+        ".html",
+        ".log",
+    }
 
 
 @pytest.mark.parametrize("method", ["auto", "average", "vote"])

@@ -33,6 +33,7 @@ def tasks(tiny_model, tmp_path_factory):
         data: train.csv
         models: {tiny_model()}
         workers: 1
+        cpus_per_trial: 1
         trials: 3
         tasks:
         - {{name: honest, test: test.csv, trials: 7}}

@@ -63,10 +63,7 @@ class Training:
         for batch in islice(_batches(self.rows, config.batch_size, seed), self.done, None):
             for group in self.optimizer.param_groups:
                 group["lr"] = config.learning_rate * self.schedule.factor(self.done, steps)
-            losses.append(self._backward(batch))
-            nn.utils.clip_grad_norm_(self.parameters, 1.0)
-            self.optimizer.step()
-            self.done += 1
+            losses.append(self.step(batch))
 
             affordable = pace.steps_until(deadline) - check_cost * (checks - checked)
             steps = int(np.clip(self.done + affordable, self.done, planned))
@@ -79,6 +76,13 @@ class Training:
                     return
                 checked, losses = reached, []
                 pace.resume()
+
+    def step(self, batch: np.ndarray) -> Tensor:
+        loss = self._backward(batch)
+        nn.utils.clip_grad_norm_(self.parameters, 1.0)
+        self.optimizer.step()
+        self.done += 1
+        return loss
 
     def _backward(self, batch: np.ndarray) -> Tensor:
         """Leaves the batch's gradient on the parameters, and returns its loss."""

@@ -1,5 +1,6 @@
 """Optuna, through ask and tell."""
 
+import warnings
 from typing import Any
 
 import optuna
@@ -15,6 +16,7 @@ class Study:
 
     def __init__(self, arms: dict[str, Arm], sampler: str, seed: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
         # The starts stand in for TPE's usual ten random trials.
         tpe = optuna.samplers.TPESampler(n_startup_trials=2, multivariate=True, group=True, seed=seed)
         chosen = tpe if sampler == "tpe" else optuna.samplers.RandomSampler(seed)

@@ -9,7 +9,7 @@ from tunery.selection.calibration import calibrate_for
 from tunery.selection.methods import BAGS, Ensemble, Evidence, Method
 from tunery.selection.metrics import Metric
 from tunery.selection.resampling import Folds, clearly_better
-from tunery.selection.rules import fit_rule
+from tunery.selection.rules import corrections_help, fit_rule
 from tunery_trainables.blend import Rule
 
 
@@ -37,6 +37,7 @@ class Contest:
         rng: np.random.Generator,
     ) -> None:
         self.metric, self.targets, self.folds, self.shortlist = metric, targets, folds, shortlist
+        self.predictions = predictions
         self.corrected = [entry.correction(raw) for entry, raw in zip(shortlist, predictions, strict=True)]
         overlaps = _error_overlaps(metric, targets, predictions, folds.blocks)
         bags = rng.exponential(size=(BAGS, len(overlaps)))
@@ -62,12 +63,12 @@ class Contest:
     def build(self, method: Method) -> Ensemble:
         """The method's ensemble, with its corrections and its rule, for the candidates' own predictions."""
         name, members, blend = method(self.overall)
-        rule = Rule()
+        entries, raw = [self.shortlist[n] for n in members], [self.predictions[n] for n in members]
+        corrected = replace(blend, corrections=tuple(entry.correction for entry in entries))
+        if corrections_help(self.metric, self.targets, corrected, raw, self.folds):
+            blend = corrected
         if blend.how != "vote":  # offsets would overturn the vote
-            blended = blend([self.corrected[member] for member in members])
-            rule = fit_rule(self.metric, self.targets, blended, self.folds)
-        entries = [self.shortlist[member] for member in members]
-        blend = replace(blend, corrections=tuple(entry.correction for entry in entries), rule=rule)
+            blend = replace(blend, rule=fit_rule(self.metric, self.targets, blend(raw), self.folds))
         return Ensemble(name, [entry.index for entry in entries], blend)
 
     def _cross_predict(self, method: Method) -> np.ndarray:

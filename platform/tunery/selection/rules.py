@@ -1,5 +1,6 @@
 """Decision rules: where the boundaries between classes should lie for the metric."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tunery.selection.calibration import calibrate, calibrate_for, make_rule
 from tunery.selection.metrics import Metric, get_metric
 from tunery.selection.resampling import Folds, clearly_better
-from tunery_trainables.blend import Rule, to_logits
+from tunery_trainables.blend import Blend, Rule, to_logits
 
 SHIFTS = (0.0, 0.25, 0.5, 0.75, 1.0)  # exponents on the class shares: 0 suits accuracy, 1 balanced accuracy
 MOVES = (-0.25, 0.25, -0.5, 0.5, -1.0, 1.0, -2.0, 2.0)  # of one free offset; the smaller wins a tie
@@ -21,6 +22,23 @@ def fit_correction(metric: Metric, targets: np.ndarray, predictions: np.ndarray)
         return rule
     shift = _prior_shift(metric, targets, rule(predictions))
     return make_rule(rule.temperature, shift + (rule.offsets or 0))
+
+
+def corrections_help(
+    metric: Metric, targets: np.ndarray, blend: Blend, members: Sequence[np.ndarray], folds: Folds
+) -> bool:
+    """Whether the blend does better with its members' corrections, on rows that they were not fitted to."""
+    if all(correction == Rule() for correction in blend.corrections):
+        return False
+
+    def cross_corrected(member: np.ndarray) -> np.ndarray:
+        return folds.cross_apply(lambda rows: fit_correction(metric, targets[rows], member[rows]), member)
+
+    plain, log_loss = blend.without_rule(), get_metric("log_loss", metric.problem)
+    corrected, raw = plain([cross_corrected(member) for member in members]), plain(members)
+    # Temperatures alone hardly change a decision, so log-loss judges them.
+    judge = metric if any(correction.offsets for correction in blend.corrections) else log_loss
+    return judge.sign * (judge(targets, corrected) - judge(targets, raw)) > 0
 
 
 def fit_rule(metric: Metric, targets: np.ndarray, blended: np.ndarray, folds: Folds) -> Rule:

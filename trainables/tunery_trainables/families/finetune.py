@@ -18,6 +18,8 @@ from tunery_trainables.family import Cost, Space, Workload
 from tunery_trainables.neural import NeuralFamily
 from tunery_trainables.training import TrainingConfig
 
+STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
+
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneConfig(TrainingConfig, EncoderConfig):
@@ -75,7 +77,8 @@ class Finetune(NeuralFamily):
     def cost(cls, config: FinetuneConfig, workload: Workload) -> Cost:
         forward = config.forward_flops(workload)
         passes = config.epochs * (1 + 2 * (1 - config.frozen))  # the backward pass costs two forward ones
-        return Cost(forward * passes / workload.training_flops, forward / workload.prediction_flops)
+        overhead = STEP_SECONDS * config.epochs / config.batch_size
+        return Cost(forward * passes / workload.training_flops + overhead, forward / workload.prediction_flops)
 
     def tokens(self, examples: Sequence[Example]) -> Tokens:
         return tokenise(self.backbone, examples, self.config.max_length, self.config.truncation)
