@@ -3,7 +3,7 @@
 from typer import Typer
 
 from tunery.cli import model_commands as models
-from tunery.cli import run_command
+from tunery.cli import run_command, submit_command
 from tunery.cli import run_folder_commands as runs
 
 app = Typer(
@@ -20,8 +20,10 @@ for command in (
     models.predict,
     models.promote,
     models.rollback,
+    runs.report,
     runs.ui,
     runs.sync,
+    submit_command.submit,
     run_command.schema,
 ):
     app.command()(command)

@@ -58,7 +58,7 @@ def predict(
 
 
 def promote(
-    run: shared.RunPath,
+    run: Annotated[str, Argument(metavar="RUN", help="A run folder, or runs:/RUN_ID from `tunery submit`.")],
     name: Annotated[str, Option(help="The model's name in MLflow's registry.")],
     alias: shared.Alias = "champion",
     data: Annotated[str | None, Option(help="Labelled rows to compare on. Default: the run's test rows.")] = None,
@@ -77,11 +77,12 @@ def promote(
     decimal: shared.Decimal = None,
 ) -> None:
     """Register a run's model in MLflow, and give it an alias if it is not worse than the holder."""
-    arguments = shared.given(locals(), "run", "as_json")
+    arguments = shared.given(locals(), "run", "task", "as_json")
     from tunery.cli.printing import print_promotion
-    from tunery.results import Run
+    from tunery.store.run_folder import RunFolder
+    from tunery.tracking import promotion
 
-    print_promotion(Run(run).promote(**arguments), as_json)
+    print_promotion(promotion.promote(run if run.startswith("runs:") else RunFolder(run), task, **arguments), as_json)
 
 
 def rollback(

@@ -1,10 +1,14 @@
 """Starting a private Ray, or joining a cluster, without a word to the outside world."""
 
+import json
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from tunery.search.hardware import Hardware, free_memory, local_cores
+from tunery.cluster.code import stage_code
+from tunery.search.hardware import free_memory, local_cores
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -22,30 +26,39 @@ TUNE = {
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, keeps Ray on loopback on Linux too
     "RAY_AUTH_MODE": "token",  # other users of this machine can reach loopback
+}
+WORKERS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "TOKENIZERS_PARALLELISM": "false",  # each worker has its own cores
 }
+JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # set by the Jobs API
 
 
-def driver_environment(scratch: Path, address: str | None) -> dict[str, str]:
-    """Ray reads these as it is imported, which is why the search runs in a process of its own."""
+def driver_environment(scratch: Path, address: str | None, sweep: Mapping[str, Any] | None = None) -> dict[str, str]:
+    """Ray reads these as it is imported, which is why the search runs in a process of its own.
+
+    For a cluster, this also sets aside the code that its nodes will run: tunery and the sweep's plug-ins.
+    """
     environment = {**os.environ, **QUIET, **TUNE, "PYTHONPATH": os.pathsep.join(map(_absolute, sys.path))}
     if address:
-        return environment
+        if not _job_brings_code():
+            stage_code(sweep or {}, scratch / "code")
+        return environment | {"RAY_OVERRIDE_JOB_RUNTIME_ENV": "1"}  # or a variable that a job sets too is an error
     # Unless its home holds this file, Ray's head asks cloud metadata addresses which cloud it is on.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
     environment.setdefault("XDG_CACHE_HOME", str(cache))  # where a plug-in's Hugging Face models are
-    inherited = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "RAY_JOB_CONFIG_JSON_ENV_VAR")
+    inherited = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", JOB_CONFIG)
     own = {name: value for name, value in environment.items() if name not in inherited}
-    return own | PRIVATE | {"HOME": str(scratch), "USERPROFILE": str(scratch)}
+    return own | PRIVATE | WORKERS | {"HOME": str(scratch), "USERPROFILE": str(scratch)}
 
 
 def start_ray(scratch: Path, address: str | None) -> None:
     import ray
 
     if address:
-        ray.init(address=address)
+        code = {} if _job_brings_code() else {"working_dir": str(scratch / "code")}
+        ray.init(address=address, runtime_env={"env_vars": WORKERS, **code})
         return
     if Path.home() != scratch or not (scratch / "ray_bootstrap_config.yaml").exists():
         raise RuntimeError("A private Ray may start only in the environment of `driver_environment`.")
@@ -58,16 +71,8 @@ def start_ray(scratch: Path, address: str | None) -> None:
     )
 
 
-def node_resources() -> list[dict[str, float]]:
-    import ray
-
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-
-def cluster_hardware() -> Hardware:
-    nodes = [node for node in node_resources() if node.get("CPU")]
-    cores, gpus, memory = (sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU", "memory"))
-    return Hardware(int(cores), int(gpus), memory, nodes=max(1, len(nodes)))
+def _job_brings_code() -> bool:
+    return "working_dir" in json.loads(os.environ.get(JOB_CONFIG, "{}")).get("runtime_env", {})
 
 
 def _absolute(entry: str) -> str:

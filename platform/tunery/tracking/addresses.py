@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from tunery.errors import InputError
 from tunery.store.run_folder import HOME, RunFolder
@@ -15,13 +16,33 @@ def tracking_uri(given: str | None, run: RunFolder | None = None) -> str:
     uri = given or os.environ.get("MLFLOW_TRACKING_URI") or (run and run.manifest["sweep"].get("tracking_uri"))
     uri = uri or f"{SQLITE}{HOME / 'mlflow.db'}"
     if uri.startswith("file:") or not ("://" in uri or uri.startswith("databricks")):
-        raise InputError(f"MLflow cannot track to {uri!r}. Give a server's address, or sqlite:///PATH.")
+        shown = uri.rpartition("@")[2]
+        raise InputError(f"MLflow cannot track to {shown!r}. Give a server's http(s):// address, or sqlite:///PATH.")
     return f"{SQLITE}{file.absolute()}" if (file := database_file(uri)) else uri
 
 
 def database_file(uri: str) -> Path | None:
     """The file behind an embedded database. Anything else counts as remote."""
     return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+
+
+def artifact_folder(uri: str) -> Path:
+    """Where the artifacts of a bare database go."""
+    file = database_file(uri)
+    return (file.parent if file else HOME.absolute()) / "mlflow-artifacts"
+
+
+def is_server(uri: str) -> bool:
+    """Whether it is MLflow's own server, which keeps artifacts too, and not a bare database."""
+    return uri.startswith(("http", "databricks"))
+
+
+def split_login(uri: str) -> tuple[str, dict[str, str]]:
+    """A server's address without its user and password, and the variables that give them to MLflow."""
+    if not (found := re.fullmatch(r"(https?://)([^:]*):?(.*)@(.*)", uri)):
+        return uri, {}
+    scheme, user, password, place = found.groups()
+    return scheme + place, {"MLFLOW_TRACKING_USERNAME": unquote(user), "MLFLOW_TRACKING_PASSWORD": unquote(password)}
 
 
 def without_credentials(text: str | None) -> str | None:

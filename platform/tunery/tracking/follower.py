@@ -5,10 +5,12 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from tunery.errors import RunFailed
-from tunery.store.run_folder import RunFolder
+from tunery.errors import InputError, RunFailed
+from tunery.store.run_folder import RunFolder, writing
 from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
 
 if TYPE_CHECKING:
@@ -21,13 +23,14 @@ LAST_UPDATE = 15  # the most seconds that the final update may take
 
 class Follower:
     def __init__(self, run: RunFolder, uri: str | None) -> None:
-        self.run, self.uri = run, tracking_uri(uri)
+        self.run, self.uri = run, tracking_uri(uri, run)
         self.process: subprocess.Popen[str] | None = None
 
     def start(self) -> subprocess.Popen[str]:
         self.process = self.process or subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(self.run.path)],
-            env=os.environ | {"MLFLOW_TRACKING_URI": self.uri},  # it may hold a password, so not an argument
+            # The address may hold a password, so it is no argument. The report may need a plug-in metric.
+            env=os.environ | {"MLFLOW_TRACKING_URI": self.uri, "PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -65,10 +68,20 @@ def sync(run: RunFolder, uri: str | None) -> str:
     from tunery.tracking.client import talking_to
     from tunery.tracking.mirror import Mirror
 
+    _notice_kill(run)
     with talking_to(tracking_uri(uri, run)) as client:
         mirror = Mirror(run, client)
         mirror.sync()
         return mirror.sweep_id()
+
+
+def _notice_kill(run: RunFolder) -> None:
+    """A folder that says that it is running, but that no one holds, has lost its driver."""
+    if run.status().state == "running":
+        with suppress(InputError), writing(run.path):
+            run.ledger.mark_interrupted()
+            if (status := run.status()).state == "running":
+                run.save_status(replace(status, state="interrupted"))
 
 
 def _follow(run: RunFolder) -> None:
@@ -84,6 +97,7 @@ def _follow(run: RunFolder) -> None:
     from tunery.tracking.mirror import Mirror
 
     while True:
+        is_last_try = last_update.is_set()
         try:
             with talking_to(tracking_uri(None)) as client:
                 mirror = Mirror(run, client)
@@ -94,8 +108,9 @@ def _follow(run: RunFolder) -> None:
                 mirror.sync()
                 os._exit(0)
         except RunFailed:
-            if last_update.wait(5 * INTERVAL):
+            if is_last_try:
                 os._exit(1)
+            last_update.wait(5 * INTERVAL)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """Bring MLflow up to date with a run folder. Doing it again adds nothing."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from xxhash import xxh3_64
 
 from tunery.store.ledger import Trial
@@ -21,33 +23,49 @@ STATUSES = {
     "stopped": "KILLED",
     "interrupted": "KILLED",
 }  # every other state is FAILED; the tag `tunery.state` has the exact one
-RUN, KEY, DIGEST = "tunery.run", "tunery.key", "tunery.digest"
+RUN, KEY, DIGEST, REPORT = "tunery.run", "tunery.key", "tunery.digest", "tunery.report"
 
 
 class Mirror:
     def __init__(self, run: RunFolder, client: MlflowClient) -> None:
         self.run, self.client, self.experiment = run, client, experiment_id(client)
         self.local = database_file(client.tracking_uri) is not None
+        self.lock = FileLock(run.path / ".mirror.lock")  # `tunery sync` may run beside the sweep's own mirror
         self.ids: dict[str, str] = {}  # MLflow's run for each key
         self.digests: dict[str, str | None] = {}
+        self.reports: dict[str, str | None] = {}
+        self.described: set[str] = set()  # have their parameters, which MLflow lets no one change
         self.deleted: set[str] = set()  # by the user, who does not want them back
-        self._read_existing()
+        self._read_existing(f"tags.`{RUN}` = '{run.id}'")
 
     def sweep_id(self) -> str:
         return self._id("sweep", self.run.path.name, self.run.manifest["created"], {"tunery.kind": "sweep"})
 
     def ensemble_id(self, task: str, model_id: str) -> str:
-        return self.ids[f"{task}/ensemble/{model_id}"]
+        key = _ensemble_key(task, model_id)
+        if key in self.deleted:  # a registered model must not lie where `mlflow gc` clears up
+            self.client.restore_run(self.ids[key])
+        return self.ids[key]
 
     def sync(self) -> None:
+        with self.lock:
+            self._sync()
+
+    def _sync(self) -> None:
+        # Read in this order, so that whatever the status and the outcomes speak of is in the ledger.
         status = self.run.status()
+        outcomes = {task: outcome for task in self.run.tasks.values() if (outcome := task.outcome())}
         self.sweep_id()
         for task in self.run.tasks.values():
             for trial in task.trials():
                 self._sync_trial(task, trial)
-            if outcome := task.outcome():
-                self._sync_ensemble(task, outcome)
-        outcomes = [outcome for task in self.run.tasks.values() if (outcome := task.outcome())]
+        for task, outcome in outcomes.items():
+            self._sync_ensemble(task, outcome)
+        self._sync_sweep(status.state, list(outcomes.values()))
+        if status.state != "running":
+            self._sync_report([_ensemble_key(task.name, outcome["model_id"]) for task, outcome in outcomes.items()])
+
+    def _sync_sweep(self, state: str, outcomes: list[dict[str, Any]]) -> None:
         several = len(self.run.tasks) > 1
         scores = {
             f"{outcome['name']}/{name}" if several else name: value
@@ -58,9 +76,22 @@ class Mirror:
         # Limits are tags, since a resume may change them and MLflow's parameters cannot change.
         tags = {f"tunery.{key}": sweep[key] for key in ("budget", "trials") if sweep.get(key)}
         tags["tunery.folder"] = str(self.run.path)
+        tags["tunery.ensemble_runs"] = ", ".join(self.ids[_ensemble_key(o["name"], o["model_id"])] for o in outcomes)
         params = {"seed": sweep["seed"], "tasks": ", ".join(self.run.tasks)}
         params |= {f"version.{library}": version for library, version in versions.items()}
-        self._update("sweep", status.state, params, _at_step(scores, len(self.run.ledger.trials())), tags)
+        self._update("sweep", state, params, _at_step(scores, 0), tags, ended=_last_written(self.run))
+
+    def _sync_report(self, keys: list[str]) -> None:
+        with_text = self.local or self.run.manifest["sweep"].get("share_text", False)
+        written = self.run.report.read_bytes() if self.run.report.exists() else b""
+        digest = xxh3_64(json.dumps([with_text, keys]).encode() + written).hexdigest()
+        if not (stale := [key for key in keys if self.reports.get(key) != digest and key not in self.deleted]):
+            return
+        page = written.decode() if with_text and written else _render(self.run, with_text)
+        for key in stale:
+            self.client.log_text(self.ids[key], page, self.run.report.name)
+            self.client.set_tag(self.ids[key], REPORT, digest)
+            self.reports[key] = digest
 
     def _sync_trial(self, task: TaskFolder, trial: Trial) -> None:
         key, metric = f"{task.name}/{trial.number}", _metric_key(task.plan.metric)
@@ -73,13 +104,12 @@ class Mirror:
             metrics += _at_step(curve | {"curve/fraction": point.fraction}, step)
         if trial.ended:
             metrics += _at_step({f"validation_{metric}": trial.score, "seconds": trial.seconds}, 0)
-        # An error's message may quote a row, so a remote server gets only its type.
-        error = trial.error and (trial.error if self.local else trial.error.partition(":")[0])
+        error = trial.error if self.local else _error_type(trial.error)
         tags = {"tunery.trial": trial.number, "tunery.error": error, "tunery.refit_of": trial.refit_of}
         self._update(key, trial.state, params, metrics, tags, ended=trial.started + trial.seconds)
 
     def _sync_ensemble(self, task: TaskFolder, outcome: dict[str, Any]) -> None:
-        key = f"{task.name}/ensemble/{outcome['model_id']}"
+        key = _ensemble_key(task.name, outcome["model_id"])
         self._id(key, f"{task.name} ensemble", None, self._child_tags(task, "ensemble"))
         numbers = [member["trial"] for member in outcome["members"]]
         params = {
@@ -94,9 +124,13 @@ class Mirror:
         return {"mlflow.parentRunId": self.sweep_id(), "tunery.task": task.name, "tunery.kind": kind}
 
     def _id(self, key: str, name: str, started: float | None, tags: dict[str, str]) -> str:
-        if key not in self.ids:
-            tags = tags | {RUN: self.run.id, KEY: key}
-            self.ids[key] = self.client.create_run(self.experiment, _milliseconds(started), tags, name).info.run_id
+        if key in self.ids:
+            return self.ids[key]
+        with self.lock:
+            self._read_existing(f"tags.`{RUN}` = '{self.run.id}' and tags.`{KEY}` = '{key}'")
+            if key not in self.ids:
+                tags = tags | {RUN: self.run.id, KEY: key}
+                self.ids[key] = self.client.create_run(self.experiment, _milliseconds(started), tags, name).info.run_id
         return self.ids[key]
 
     def _update(
@@ -111,6 +145,7 @@ class Mirror:
         digest = xxh3_64(json.dumps([state, metrics, tags]).encode()).hexdigest()
         if self.digests.get(key) == digest or key in self.deleted:
             return
+        params = {} if key in self.described else params
         # One fixed time stamp makes a repeated value the same row, which MLflow ignores.
         stamp = _milliseconds(ended or self.run.manifest["created"])
         self.client.log_batch(
@@ -119,6 +154,7 @@ class Mirror:
             params=[Param(name, _text(value)) for name, value in params.items() if value is not None],
             tags=[RunTag(k, _text(v)) for k, v in {**tags, "tunery.state": state}.items() if v is not None],
         )
+        self.described.add(key)
         if state == "running":
             self.client.update_run(self.ids[key], "RUNNING")
         else:
@@ -126,17 +162,52 @@ class Mirror:
         self.client.set_tag(self.ids[key], DIGEST, digest)  # last, so that a half-done update is done again
         self.digests[key] = digest
 
-    def _read_existing(self) -> None:
-        page, query = None, f"tags.`{RUN}` = '{self.run.id}'"
+    def _read_existing(self, query: str) -> None:
+        page = None
         while page is None or page.token:
-            page = self.client.search_runs(
-                [self.experiment], query, ViewType.ALL, page_token=getattr(page, "token", None)
-            )
-            for found in page:
-                key = found.data.tags[KEY]
-                self.ids[key], self.digests[key] = found.info.run_id, found.data.tags.get(DIGEST)
-                if found.info.lifecycle_stage != "active":
-                    self.deleted.add(key)
+            token, order = getattr(page, "token", None), ["attributes.start_time"]
+            page = self.client.search_runs([self.experiment], query, ViewType.ALL, order_by=order, page_token=token)
+            # Those that were written to come first, as a slow server may have carried out one request twice.
+            for found in sorted(page, key=lambda found: (DIGEST not in found.data.tags, _is_deleted(found))):
+                self._adopt(found)
+
+    def _adopt(self, found: Run) -> None:
+        key, tags = found.data.tags[KEY], found.data.tags
+        if self.ids.setdefault(key, found.info.run_id) != found.info.run_id:
+            if not _is_deleted(found):
+                self.client.delete_run(found.info.run_id)
+            return
+        self.digests[key], self.reports[key] = tags.get(DIGEST), tags.get(REPORT)
+        if found.data.params:
+            self.described.add(key)
+        if _is_deleted(found):
+            self.deleted.add(key)
+
+
+def _is_deleted(found: Run) -> bool:
+    return found.info.lifecycle_stage != "active"
+
+
+def _ensemble_key(task: str, model_id: str) -> str:
+    return f"{task}/ensemble/{model_id}"
+
+
+def _last_written(run: RunFolder) -> float:
+    """When the ledger or a model last changed. MLflow shows the score with the latest time stamp."""
+    files = [run.ledger.path, *(task.model for task in run.tasks.values())]
+    return max((file.stat().st_mtime for file in files if file.exists()), default=run.manifest["created"])
+
+
+def _render(run: RunFolder, with_text: bool) -> str:
+    from tunery.report.page import render  # slow to import, and seldom needed
+
+    return render(run, with_text=with_text)
+
+
+def _error_type(error: str | None) -> str | None:
+    """All that a remote server learns of an error, whose message may quote a row."""
+    found = re.match(r"[A-Z]\w*(?=: )", error or "")
+    return found[0] if found else None
 
 
 def _scores(outcome: dict[str, Any]) -> dict[str, float | None]:

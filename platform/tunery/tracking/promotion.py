@@ -9,9 +9,11 @@ from tunery.errors import InputError
 from tunery.store.run_folder import RunFolder
 from tunery.sweep import validate
 from tunery.tracking import addresses, gate
+from tunery.tracking.artifacts import MODEL_ID
+from tunery.tracking.challengers import InFolder, InMlflow
 from tunery.tracking.client import talking_to
-from tunery.tracking.mirror import Mirror
-from tunery.tracking.registry import MODEL_ID, Registered
+from tunery.tracking.pyfunc import shareable
+from tunery.tracking.registry import Registered
 from tunery_trainables.model import Model
 
 
@@ -29,7 +31,7 @@ class Promotion:
 
 
 def promote(
-    run: RunFolder,
+    run: RunFolder | str,
     task_name: str | None,
     name: str,
     alias: str = "champion",
@@ -41,32 +43,26 @@ def promote(
     tracking_uri: str | None = None,
     **reading: Any,
 ) -> Promotion:
-    task = run.task(task_name)
-    if task.outcome() is None:
-        raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {run.path}`.")
+    """`run` is a run folder, or `runs:/RUN_ID` for a model that a cluster has sent to MLflow."""
     if not margin >= 0:
         raise InputError(f"Bad margin {margin}: give a number from 0 up, such as 0.05.")
-    challenger, options = Model(task.model), validate(ReadOptions, reading)
-    given = None if data is None else gate.Rows(data, label or task.data.label, options, labels)
-    with talking_to(addresses.tracking_uri(tracking_uri, run)) as client:
+    options = validate(ReadOptions, reading)
+    with talking_to(addresses.tracking_uri(tracking_uri, None if isinstance(run, str) else run)) as client:
         registered = Registered(client, name)
         holder = registered.holder(alias)
-        previous = int(holder.version) if holder else None
+        origin = InMlflow(client, run, task_name) if isinstance(run, str) else InFolder(client, run, task_name)
+        challenger, previous = origin.model, int(holder.version) if holder else None
         if holder and holder.tags.get(MODEL_ID) == challenger.manifest["id"]:
             return Promotion(name, alias, int(holder.version), previous, "This model already holds the alias.")
+        given = None if data is None else gate.Rows(data, label or challenger.manifest["label"], options, labels)
         if force:
             reason = "Forced, without a comparison."
         elif holder is None:
             reason = gate.beats_majority(challenger, given)
         else:
-            groups = [example.group for example in task.data.examples("test")]
-            own = gate.Rows(task.data.table("test"), task.data.label, options, groups=groups)
-            rows = given or (own if task.has_test_labels else None)
-            reason = gate.is_not_worse(challenger, registered.load(holder), rows, margin)
-        mirror = Mirror(run, client)
-        mirror.sync()
-        source_run = mirror.ensemble_id(task.name, challenger.manifest["id"])
-        version = registered.add(challenger, source_run, _tags(challenger, mirror.sweep_id(), reason))
+            reason = gate.is_not_worse(challenger, registered.load(holder), given or origin.test_rows(), margin)
+        sweep_run, ensemble_run = origin.runs()
+        version = registered.add(challenger, ensemble_run, _tags(challenger, sweep_run, reason))
         _move(registered, alias, int(version.version), [*_history(registered, alias), *filter(None, [previous])])
     return Promotion(name, alias, int(version.version), previous, reason)
 
@@ -98,7 +94,8 @@ def _move(registered: Registered, alias: str, version: int, history: list[int]) 
 
 
 def _tags(model: Model, sweep_id: str, reason: str) -> dict[str, str]:
-    facts, outcome = model.manifest, model.manifest["outcome"]
+    facts = shareable(model.manifest)
+    outcome = facts["outcome"]
     scores = {name: outcome[name] for name in ("validation", "test", "interval", "members", "refitted")}
     texts = {"metric": facts["metric"], "run": facts["run"], "sweep_run": sweep_id, "gate": reason}
     recorded = scores | {"fingerprints": facts["fingerprints"]}

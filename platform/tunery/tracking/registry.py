@@ -1,23 +1,16 @@
 """Models in MLflow's registry."""
 
 import re
-import tempfile
-import weakref
-from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
 from tunery.errors import InputError
-from tunery.store.files import remove
-from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
+from tunery.tracking.addresses import tracking_uri, without_credentials
+from tunery.tracking.artifacts import MODEL_ID, download, find_ensemble, source_of, upload
 from tunery.tracking.client import talking_to
-from tunery.tracking.pyfunc import MODEL_FOLDER, save_pyfunc
 from tunery_trainables.model import Model
-
-MODEL_ID = "tunery.model"
 
 
 class Registered:
@@ -48,25 +41,21 @@ class Registered:
         for version in self.versions():
             if version.tags.get(MODEL_ID) == model.manifest["id"]:
                 return version
-        with tempfile.TemporaryDirectory() as scratch:
-            self.client.log_artifacts(run_id, str(save_pyfunc(model, Path(scratch))), "model")
+        source = upload(self.client, model, run_id)
         self.entry = self.entry or self.client.create_registered_model(self.name)
-        source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         return self.client.create_model_version(self.name, source, run_id, tags | {MODEL_ID: model.manifest["id"]})
 
     def load(self, version: ModelVersion) -> Model:
         if MODEL_ID not in version.tags:
             raise InputError(f"Version {version.version} of {self.name} was not registered by tunery.")
-        uri = self.client.tracking_uri
-        # An embedded database's artifacts are read where they lie.
-        scratch = None if database_file(uri) else tempfile.mkdtemp(prefix="tunery-")
-        model = Model(download_artifacts(f"{version.source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=uri))
-        if scratch:
-            weakref.finalize(model, remove, Path(scratch))
-        return model
+        return download(self.client, version.source)
 
 
-def load_registered(address: str, uri: str | None) -> Model:
+def load_registered(address: str, uri: str | None, task: str | None = None) -> Model:
+    """A model by `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/RUN_ID`."""
+    if address.startswith("runs:"):
+        with talking_to(tracking_uri(uri)) as client:
+            return download(client, source_of(find_ensemble(client, address, task)))
     found = re.fullmatch(r"models:/([^@/]+)(?:@(.+)|/(\d+))", address)
     if not found:
         raise InputError(f"Cannot read {address!r}. Write models:/NAME@ALIAS or models:/NAME/VERSION.")

@@ -3,19 +3,17 @@
 from typing import Any
 
 import pandas as pd
-from mlflow.models import set_model
-from mlflow.pyfunc import PythonModel
 
 from tunery_trainables.model import Model
 
 
-class Ensemble(PythonModel):
-    def load_context(self, context: Any) -> None:
-        self.model = Model(context.artifacts["model"])
+class Ensemble:
+    def __init__(self, folder: str) -> None:
+        self.model = Model(folder)
         _ = self.model.members  # loaded now, and not during the first request
 
-    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+    def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame(self.model.predict_table(model_input), index=model_input.index)
 
 
-set_model(Ensemble())
+_load_pyfunc = Ensemble  # the name that MLflow calls

@@ -1,0 +1,1 @@
+"""Sweeps on a Ray cluster: what travels there, and the job that runs it."""

@@ -1,0 +1,96 @@
+"""What runs on the head as a Ray job. The last thing that it prints is its reply to the submitter."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tunery.cluster import parcel
+from tunery.errors import InputError, RunFailed
+
+REPLY = "tunery's reply: "
+SWEEP, HUB_CACHE, PUBLISHED = "sweep.yaml", "hub", "published"  # in the parcel
+
+
+def describe_cluster() -> dict[str, Any]:
+    import ray
+
+    from tunery.search.capacity import possible_nodes
+
+    ray.init(address="auto")
+    return {"nodes": possible_nodes()}
+
+
+def run_sweep() -> dict[str, Any]:
+    note = parcel.take_note()
+    out = Path.home() / "tunery-runs" / Path(note["out"]).expanduser()
+    inputs = out.with_name(f".inputs-{out.name}")  # the same at each resume, which compares the models' paths
+    parcel.unpack(inputs)
+    _keep_parcel_from_workers()
+    os.environ.update(note["environment"], HF_HUB_OFFLINE="1")
+    os.environ.update(HF_HUB_CACHE=str(inputs / HUB_CACHE), TUNERY_DATA=str(inputs / PUBLISHED))
+    # Only now, since the Hub's client reads its settings as it is imported.
+    from tunery.launch import launch
+    from tunery.results import Run
+    from tunery.store.files import remove
+
+    settings = {"address": "auto", "out": out, "tracking_uri": note["tracking_uri"]}
+    try:
+        launch(inputs / SWEEP, settings, time.time(), dry_run=False, quiet=False)
+    except RunFailed as failure:
+        with suppress(RunFailed, InputError):  # some task may have a model all the same
+            _deliver(out, note["tracking_uri"])
+        raise failure
+    finally:
+        remove(inputs)  # the run folder has its own rows and models
+    sweep_id = _deliver(out, note["tracking_uri"])
+    return Run(out).summary() | {"mlflow_run_id": sweep_id, "mlflow": note["tracking_uri"]}
+
+
+def _keep_parcel_from_workers() -> None:
+    """They would each download it, with its secrets. What they need reaches them through the object store."""
+    from tunery.search.ray_start import JOB_CONFIG
+
+    config = json.loads(os.environ[JOB_CONFIG])
+    del config["runtime_env"]["py_modules"]
+    os.environ[JOB_CONFIG] = json.dumps(config)
+
+
+def _deliver(out: Path, uri: str) -> str:
+    """Send the run and its models to MLflow. Returns the sweep's id there."""
+    from tunery.store.run_folder import RunFolder
+    from tunery.tracking.artifacts import upload
+    from tunery.tracking.client import talking_to
+    from tunery.tracking.mirror import Mirror
+    from tunery_trainables.model import Model
+
+    run = RunFolder(out)
+    try:
+        with talking_to(uri) as client:
+            mirror = Mirror(run, client)
+            mirror.sync()
+            for task in run.tasks.values():
+                if outcome := task.outcome():
+                    upload(client, Model(task.model), mirror.ensemble_id(task.name, outcome["model_id"]))
+            return mirror.sweep_id()
+    except RunFailed as error:
+        raise RunFailed(f"{error} The model is safe on the head: to send it, submit again with --out {out}") from None
+
+
+def main(work: Callable[[], dict[str, Any]]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
+    try:
+        reply = {"result": work()}
+    except (InputError, RunFailed, OSError) as error:
+        reply = {"error": {"message": str(error), "is_input": isinstance(error, InputError)}}
+    print(f"\n{REPLY}{json.dumps(reply)}", flush=True)
+    sys.exit("error" in reply)
+
+
+if __name__ == "__main__":
+    main({"describe": describe_cluster, "sweep": run_sweep}[sys.argv[1]])

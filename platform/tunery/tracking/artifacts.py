@@ -1,0 +1,72 @@
+"""A model as the artifact of its ensemble's run."""
+
+import re
+import tempfile
+import weakref
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from tunery.errors import InputError
+from tunery.store.files import remove
+from tunery.tracking.addresses import without_credentials
+from tunery.tracking.pyfunc import MODEL_FOLDER, save_pyfunc
+from tunery_trainables.errors import unknown
+from tunery_trainables.model import Model
+
+MODEL_ID = "tunery.model"
+ARTIFACT = "model"
+
+
+def source_of(ensemble: Run) -> str:
+    return f"{ensemble.info.artifact_uri}/{ARTIFACT}"
+
+
+def upload(client: MlflowClient, model: Model, run_id: str) -> str:
+    """Returns where the model lies. It is sent only once."""
+    ensemble = client.get_run(run_id)
+    if MODEL_ID not in ensemble.data.tags:
+        with tempfile.TemporaryDirectory(prefix="tunery-") as scratch:
+            client.log_artifacts(run_id, str(save_pyfunc(model, Path(scratch))), ARTIFACT)
+        client.set_tag(run_id, MODEL_ID, model.manifest["id"])  # last, so that it stands for a whole upload
+    return source_of(ensemble)
+
+
+def download(client: MlflowClient, source: str) -> Model:
+    # Artifacts on this machine's disk are read where they lie.
+    scratch = None if source.startswith("file:") else tempfile.mkdtemp(prefix="tunery-")
+    model = Model(download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=client.tracking_uri))
+    if scratch:
+        weakref.finalize(model, remove, Path(scratch))
+    return model
+
+
+def find_ensemble(client: MlflowClient, address: str, task: str | None) -> Run:
+    """The run with the model that `runs:/RUN_ID` means. The id is a sweep's or an ensemble's."""
+    found = _get_run(client, address)
+    if (listed := found.data.tags.get("tunery.ensemble_runs")) is not None:
+        runs = [client.get_run(run_id) for run_id in filter(None, listed.split(", "))]
+        by_task = {run.data.tags["tunery.task"]: run for run in runs}
+        if task is None and len(by_task) > 1:
+            raise InputError(f"This run has several tasks. Pick one with --task: {', '.join(by_task)}.")
+        if task is not None and task not in by_task:
+            raise unknown("task", task, by_task)
+        found = by_task[task] if task else next(iter(runs), found)
+    if MODEL_ID not in found.data.tags:
+        raise InputError(f"{address} holds no model. Name its run folder, or a sweep that `tunery submit` finished.")
+    return found
+
+
+def _get_run(client: MlflowClient, address: str) -> Run:
+    if not (written := re.fullmatch(rf"runs:/(\w+)(?:/{ARTIFACT})?/?", address)):
+        raise InputError(f"Cannot read {address!r}. Write runs:/RUN_ID.")
+    try:
+        return client.get_run(written[1])
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+    place = without_credentials(client.tracking_uri)
+    raise InputError(f"MLflow at {place} has no {address}. Check the id and --tracking-uri.")
