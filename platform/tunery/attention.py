@@ -26,7 +26,7 @@ def attention_page(
     model: Model, text: str, pair: str | None = None, spans: Sequence[str] = (), member: int | None = None
 ) -> str:
     """`member` counts from one. Of a multiple choice, the last text given is one option."""
-    require_package("bertviz", "attention", "The attention view")
+    require_package("bertviz", "The attention view")
     from bertviz import head_view
 
     words, maps = attention_maps(_fitted(model, member), _example(model, text, pair, spans))

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 import tempfile
 import time
@@ -131,13 +132,16 @@ def _sweep(source: Any, settings: Mapping[str, Any]) -> tuple[Sweep, dict[str, A
         given["models"] = given.pop("model")
     given = {key: _plain(value) for key, value in given.items() if value is not None}
     in_memory = {
-        key: given.pop(key) for key in ("data", "validation", "test") if not isinstance(given.get(key, ""), str)
+        key: given.pop(key)
+        for key in ("data", "validation", "test", "unlabelled")
+        if not isinstance(given.get(key, ""), str)
     }
     if is_sweep_file and (home := str(Path(source).expanduser().absolute().parent)) not in sys.path:
         sys.path.append(home)  # for plug-ins beside the file; last, so that it shadows nothing
     sweep = load_sweep(Path(source).expanduser() if is_sweep_file else None, given)
-    if sweep.address and "://" in sweep.address:
-        raise InputError("--address takes the head's HOST:PORT or `auto`, not a Ray Client or dashboard address.")
+    # Ray itself would take `local` too, and then start without tunery's guard.
+    if sweep.address and not re.fullmatch(r"auto|[^/\s]+:\d+", sweep.address):
+        raise InputError("--address takes the head's HOST:PORT, or `auto`. Leave it out for a private local Ray.")
     return sweep, in_memory
 
 

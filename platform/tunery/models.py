@@ -35,7 +35,7 @@ def load(model: str | Path, task: str | None = None, tracking_uri: str | None = 
             raise InputError(f"The run in {model} has no model yet. Resume it with `tunery run ... --out {model}`.")
     if not (path / MANIFEST).is_file():
         raise InputError(f"{model} holds no model. Name a run folder, a model folder or models:/NAME@ALIAS.")
-    return Model(path)
+    return Model(path).loaded()
 
 
 def with_predictions(table: pd.DataFrame, model: Model, predictions: np.ndarray) -> pd.DataFrame:

@@ -27,6 +27,7 @@ def home(tmp_path, monkeypatch):
         (["data.csv", "--model", "nobody/nothing"], "Cannot get the model 'nobody/nothing'"),
         (["data.csv", "--model", "./absent"], "does not exist"),
         (["data.csv", "--model", "broken"], "Cannot load the model"),
+        (["data.csv", "--address", "local", "--dry-run"], "Leave it out"),
         (["data.csv", "--budget", "soon"], "write a time such as"),
         (["data.csv", "--tracking-uri", "./mlruns"], "MLflow cannot track to"),
     ],

@@ -15,6 +15,7 @@ from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.plugins import import_object
+from tunery_trainables.preconditions import Given
 
 State = dict[str, np.ndarray]
 Space = dict[str, Any]
@@ -87,6 +88,15 @@ class Family(ABC):
     @classmethod
     def cost(cls, config: Any, workload: Workload) -> Cost:
         return Cost(train=1e-5 * workload.tokens, predict=1e-6 * workload.tokens)
+
+    @classmethod  # noqa: B027
+    def check(cls, config: Any, given: Given) -> None:
+        """Raise an InputError if these settings cannot work on this task."""
+
+    @classmethod
+    def requirements(cls, config: Any) -> list[str]:
+        """The optional packages that prediction needs."""
+        return []
 
     @abstractmethod
     def fit(

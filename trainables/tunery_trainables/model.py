@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from tunery_trainables.blend import Blend
+from tunery_trainables.caching import forget_rows
 from tunery_trainables.columns import Columns
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError
@@ -56,6 +57,7 @@ class Model:
         for start in range(0, len(examples), CHUNK):
             chunk = examples[start : start + CHUNK]
             chunks.append(self.blend([np.mean([fit.predict(chunk) for fit in m], axis=0) for m in self.members]))
+            forget_rows()
         return np.concatenate(chunks)
 
     def decide(self, predictions: np.ndarray) -> list[Any]:
@@ -67,6 +69,11 @@ class Model:
     def output_columns(self, predictions: np.ndarray) -> dict[str, Any]:
         shares = {f"probability_{label}": predictions[:, n] for n, label in enumerate(self.problem.labels)}
         return {"prediction": self.decide(predictions)} | shares
+
+    def loaded(self) -> Self:
+        """With its weights read now, so that it no longer matters what becomes of the folder."""
+        self.predict_examples(self.columns.examples({name: ["a"] for name in self.columns.inputs}))
+        return self
 
     def seen_rows(self) -> np.ndarray:
         """Hashes of the rows that this model was trained or selected on."""

@@ -1,13 +1,13 @@
 """Sparse word and character n-gram counts."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from tunery_trainables.caching import shared
 from tunery_trainables.examples import Example
 
 BUCKETS = 2**20  # hashing leaves no vocabulary, and so none of the user's text, in the model
@@ -22,7 +22,7 @@ def count_ngrams(examples: Sequence[Example], words: int, characters: bool) -> A
     return _count(tuple(s for example in examples for s in example.sequences()), words, characters)
 
 
-@lru_cache(maxsize=6)
+@shared(6)
 def _count(sequences: tuple[tuple[str, ...], ...], words: int, characters: bool) -> Any:
     segments = [[text[:LONGEST_TEXT].lower() for text in texts] for texts in zip(*sequences, strict=True)]
     blocks = [_hash(texts, ngram_range=(1, words), token_pattern=r"\w+|[^\w\s]") for texts in segments]

@@ -43,9 +43,9 @@ class Given(NamedTuple):
             )
 
 
-def require_package(package: str, option: str, user: str) -> None:
+def require_package(package: str, user: str) -> None:
     if find_spec(package) is None:
-        raise InputError(f"{user} needs the package {package}. Install it with: pip install 'tunery[{option}]'")
+        raise InputError(f"{user} needs the package {package}. Install it with: pip install {package}")
 
 
 def extra(example: Example, column: str) -> str:

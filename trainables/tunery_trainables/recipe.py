@@ -40,14 +40,14 @@ def check(family: str, config: Mapping[str, Any], given: Given) -> None:
     for name, choices in needed_space(given).items():
         if getattr(complete, name) == getattr(config_type(family), name):
             raise InputError(f"The training rows cannot be learnt from without {name}. Set it to {choices[0]}.")
-    for owner in _parts_with("check", family, complete):
+    for owner in _parts(family, complete):
         owner.check(complete, given)
 
 
 def requirements(family: str, config: Mapping[str, Any]) -> list[str]:
     """The names of the packages, beyond tunery's own, that this model needs when it is served."""
     complete = config_type(family)(**config)
-    return [name for owner in _parts_with("requirements", family, complete) for name in owner.requirements(complete)]
+    return [name for owner in _parts(family, complete) for name in owner.requirements(complete)]
 
 
 def estimate_cost(family: str, config: Mapping[str, Any], workload: Workload) -> Cost:
@@ -77,8 +77,8 @@ def _active_transforms(complete: Config) -> list[type[Transform]]:
     return [transform for transform in all_transforms() if transform.is_on(complete)]
 
 
-def _parts_with(method: str, family: str, complete: Config) -> list[Any]:
-    return [part for part in (*_active_transforms(complete), get_family(family)) if hasattr(part, method)]
+def _parts(family: str, complete: Config) -> list[type[Family]]:
+    return [*_active_transforms(complete), get_family(family)]
 
 
 def _own(complete: Config, owner: type[Family]) -> dict[str, Any]:

@@ -41,15 +41,6 @@ class Transform(Family):
         return {}
 
     @classmethod
-    def check(cls, config: Any, given: Given) -> None:
-        """Raise an InputError if these settings cannot work on this task."""
-
-    @classmethod
-    def requirements(cls, config: Any) -> list[str]:
-        """The optional packages that prediction needs."""
-        return []
-
-    @classmethod
     def resize(cls, config: Any, workload: Workload) -> Workload:
         """The rows and tokens that the model inside will see, for its cost estimate."""
         return workload
@@ -69,7 +60,14 @@ class Transform(Family):
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
         train = self.resample(train, np.random.default_rng(seed))
-        return self.inner.fit(self.rewrite_all(train), self.rewrite_all(validation), seed, deadline)
+        return self.fit_inner(self.rewrite_all(train), self.rewrite_all(validation), seed, deadline)
+
+    def fit_inner(self, *arguments: Any) -> Iterator[Progress]:
+        self.inner.resume_from = self.resume_from
+        return self.inner.fit(*arguments)
+
+    def checkpoint(self) -> State | None:
+        return self.inner.checkpoint()
 
     def state(self) -> State:
         return self.inner.state()

@@ -73,7 +73,7 @@ def print_promotion(promotion: "Promotion", as_json: bool) -> None:
 def _print_outcome(outcome: dict[str, Any]) -> None:
     single = outcome["best_single"]
     _print_table(
-        [outcome["metric"], "validation (used for selection)", "test"],
+        [outcome["metric"], "validation (cross-validated, used for selection)", "test"],
         [
             [f"ensemble ({outcome['method']})", outcome["validation"], outcome["test"]],
             [f"best single (trial {single['trial']})", single["validation"], single["test"]],

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from tunery_trainables.caching import shared
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.examples import Example
 
@@ -63,7 +64,7 @@ def _tokenizer(backbone: Backbone) -> Tokenizer:
 
 
 # Keyed by the texts themselves, so trials and ensemble members share tokens whenever rows and transforms agree.
-@lru_cache(maxsize=32)
+@shared(32)
 def _tokenise(backbone: Backbone, inputs: tuple[Input, ...], max_length: int, truncation: Truncation) -> Tokens:
     reach = max_length * CHARACTERS_PER_TOKEN
     sequences = []

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tunery_trainables.caching import shared
 from tunery_trainables.columns import Span
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.tokens import Tokens
@@ -89,7 +90,7 @@ def _width(path: str) -> int:
     return np.shape(import_object(path)(["word"])[0])[-1]
 
 
-@lru_cache(maxsize=4)  # every trial of a task can share its training and validation rows' vectors
+@shared(4)  # every trial of a task can share its training and validation rows' vectors
 def _embed(path: str, texts: tuple[str, ...]) -> dict[str, np.ndarray]:
     """A matrix for each text, with one row or a row per word. The function is spared empty texts."""
     embed, width, filled = import_object(path), _width(path), [text for text in texts if text.split()]

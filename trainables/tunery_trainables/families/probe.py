@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tunery_trainables.caching import shared
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
 from tunery_trainables.encoders.loading import load_encoder
@@ -81,7 +82,7 @@ class Probe(Family):
 _frozen_encoder: Any = lru_cache(maxsize=3)(lambda backbone, device: load_encoder(backbone).to(device))
 
 
-@lru_cache(maxsize=12)  # embedding is nearly all of a probe's cost, and every trial of `c` can share it
+@shared(12)  # embedding is nearly all of a probe's cost, and every trial of `c` can share it
 def _embed(
     backbone: Backbone, config: EncoderConfig, examples: tuple[Example, ...], device: str, fast: bool
 ) -> np.ndarray:

@@ -42,7 +42,7 @@ class FinerLabels(Transform):
         def relabelled(rows: Sequence[Example]) -> list[Example]:
             return [row._replace(target=numbers.get(self._kind(row), UNSEEN)) for row in rows]
 
-        for progress in self.inner.fit(relabelled(train), relabelled(validation), seed, deadline):
+        for progress in self.fit_inner(relabelled(train), relabelled(validation), seed, deadline):
             yield progress._replace(predictions=self._collapsed(progress.predictions))
 
     def state(self) -> State:

@@ -32,7 +32,7 @@ class Lemmas(Transform):
 
     @classmethod
     def check(cls, config: LemmasConfig, given: Given) -> None:
-        require_package("simplemma", "lemmas", "lemmatise")
+        require_package("simplemma", "lemmatise")
         _lemma("word", config.lemma_language)
 
     @classmethod
@@ -40,7 +40,7 @@ class Lemmas(Transform):
         return ["simplemma"]
 
     def rewrite_all(self, examples: Sequence[Example]) -> list[Example]:
-        require_package("simplemma", "lemmas", "lemmatise")  # a model may be loaded where it was not trained
+        require_package("simplemma", "lemmatise")  # a model may be loaded where it was not trained
         editor = substitution(WORD, lambda word: _lemma(word[0], self.config.lemma_language))
         return [edited(example, editor) for example in examples]
 

@@ -45,6 +45,9 @@ class PseudoLabels(Transform):
         self.inner = self.make_inner(self.problem)
         yield from self.inner.fit([*train, *added], validation, seed, deadline)
 
+    def checkpoint(self) -> None:
+        """None: going on would also take the first model's labels."""
+
     def _confident_rows(self) -> list[Example]:
         if not self.unlabelled:
             return []

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tunery_trainables.caching import shared
 from tunery_trainables.edits import Edit, edited
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
@@ -81,7 +82,7 @@ class Syntax(Transform):
 
 
 def _spacy() -> Any:
-    require_package("spacy", "syntax", "syntax")
+    require_package("spacy", "syntax")
     import spacy
 
     return spacy
@@ -107,7 +108,7 @@ def _loaded(pipeline: Pipeline) -> Any:
     return util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(pipeline[1])
 
 
-@lru_cache(maxsize=8)  # parsing costs more than many a trial
+@shared(8)  # parsing costs more than many a trial
 def _tags(pipeline: Pipeline, kind: str, texts: tuple[str, ...]) -> dict[str, list[Edit]]:
     """For each text, the place and the tags of each word."""
 
