@@ -22,3 +22,8 @@ def snapshot(client, path):
 
 def files_holding(text, folder):
     return [file for file in folder.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
+
+
+def strays(folder):
+    """What MLflow leaves in the working directory unless it is told otherwise."""
+    return [name for name in ("mlruns", "mlflow.db", "mlartifacts") if (folder / name).exists()]

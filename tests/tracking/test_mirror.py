@@ -1,4 +1,3 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ import requests
 from mlflow import MlflowClient
 
 from commands import command
-from tracking.records import mirrored, snapshot
+from tracking.records import mirrored, snapshot, strays
 from tracking.servers import free_ports, listening_hosts, running, wait_for
 from tunery.store.run_folder import RunFolder, Status
 from tunery.tracking.addresses import split_login, without_credentials
@@ -41,7 +40,7 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_trial(finished, live):
     members = [children[member["trial"]].info.run_id for member in outcome["members"]]
     assert ensemble.data.tags["tunery.member_runs"].split(", ") == members
     assert "report.html" in [artifact.path for artifact in live.list_artifacts(ensemble.info.run_id)]
-    assert not {"mlruns", "mlflow.db", "mlartifacts"} & set(os.listdir(finished.home))
+    assert not strays(finished.home)
 
 
 def test_each_end_state_is_told_apart_also_after_a_kill(run_copy, client, cli):
@@ -58,8 +57,9 @@ def test_each_end_state_is_told_apart_also_after_a_kill(run_copy, client, cli):
 
 def test_syncing_again_or_after_a_cut_adds_nothing(finished, live, run_copy, client, cli, monkeypatch):
     for method in ("create_run", "log_batch", "set_terminated", "log_text"):
+        real = getattr(MlflowClient, method)
 
-        def cut_off(*arguments, real=getattr(MlflowClient, method), **options):
+        def cut_off(*arguments, real=real, **options):
             real(*arguments, **options)
             raise KeyboardInterrupt
 
@@ -102,7 +102,7 @@ def test_ui_serves_the_runs_on_loopback(finished, tmp_path, cli, monkeypatch):
         assert listening_hosts(ui) == {"127.0.0.1"}
         monkeypatch.chdir(finished.home)
         assert "is not free" in cli("ui", "--port", port, code=2).err
-    assert not {"mlruns", "mlflow.db", "mlartifacts"} & set(os.listdir(finished.home))
+    assert not strays(finished.home)
 
 
 @pytest.mark.parametrize("password", ["s3cret", "s3c/r?t", "s3c@ret", "s3c%2Fret"])

@@ -61,7 +61,7 @@ def test_a_version_records_where_it_came_from_and_is_made_once(promote, client, 
     assert "already holds" in promote("first")["reason"]
     assert promote("first", "--alias", "staging")["version"] == 1
     assert len(client.search_model_versions()) == 1
-    assert os.listdir() == ["tunery-runs"]
+    assert list(Path().iterdir()) == [Path("tunery-runs")]
 
 
 def test_a_worse_challenger_is_refused_unless_forced_and_can_be_rolled_back(promote, client, cli):

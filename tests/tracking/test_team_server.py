@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 import tiny
 import tunery
 from tracking import servers
-from tracking.records import files_holding, mirrored
+from tracking.records import files_holding, mirrored, strays
 from tracking.servers import PASSWORD, PASSWORD_MARK, ROOT, USER, address
 from tunery.errors import RunFailed
 from tunery.store.run_folder import RunFolder
@@ -23,6 +23,9 @@ from tunery.tracking.client import talking_to
 PLANTED = "xyzzyplanted"
 QUOTING_FAMILY = """
 from tunery_trainables.families.ngram import Ngram
+
+class Plain(Ngram):
+    pass
 
 class Quoting(Ngram):
     def fit(self, train, validation, seed, deadline):
@@ -43,7 +46,7 @@ def team(server, tmp_path_factory):
     rows = tiny.tickets()
     rows = rows.assign(text=rows.text + f" {PLANTED}", source=[f"{PLANTED}-{n % 2}" for n in rows.index])
     (home / "quoting.py").write_text(QUOTING_FAMILY)
-    recipes = [{"name": "good", "family": "ngram"}, {"name": "bad", "family": "quoting:Quoting"}]
+    recipes = [{"name": "good", "family": "quoting:Plain"}, {"name": "bad", "family": "quoting:Quoting"}]
     with closing(servers.Relay(server.port)) as relay, pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
         patch.syspath_prepend(home)
@@ -89,12 +92,18 @@ def test_the_password_is_written_nowhere(team, server, cli):
     assert PASSWORD_MARK not in printed.err + json.dumps(team.stalled) + (server.folder / "mlflow.log").read_text()
     assert PASSWORD_MARK.encode() not in team.traffic  # but for the login's own header
     assert not files_holding(PASSWORD_MARK, team.home)
-    assert not {"mlruns", "mlflow.db", "tunery-runs"} & set(os.listdir(team.home))
+    assert not strays(team.home)
 
 
-def test_a_model_loads_from_the_server(team):
-    loaded = tunery.load("models:/private@champion", tracking_uri=team.uri)
-    assert (loaded.predict_proba(["refund"]) == team.run.model.predict_proba(["refund"])).all()
+def test_a_model_loads_from_the_server_with_its_plugin(team, tmp_path):
+    script = """
+import sys, mlflow, pandas
+sys.modules["tunery"] = None
+model = mlflow.pyfunc.load_model("models:/private@champion")
+print(model.predict(pandas.DataFrame({"text": ["refund invoice"]})).prediction[0])
+"""
+    environment = os.environ | {"MLFLOW_TRACKING_URI": team.uri}
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment) == b"billing\n"
 
 
 def test_the_login_is_required_and_a_new_user_can_promote(team, server, cli, monkeypatch):

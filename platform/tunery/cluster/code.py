@@ -65,7 +65,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 def _location(module: str) -> Path | None:
     spec = None if module in sys.stdlib_module_names or module == "__main__" else find_spec(module)
-    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
     return Path(place) if place else None
 
 

@@ -48,7 +48,7 @@ class Registered:
     def load(self, version: ModelVersion) -> Model:
         if MODEL_ID not in version.tags:
             raise InputError(f"Version {version.version} of {self.name} was not registered by tunery.")
-        return download(self.client, version.source)
+        return download(self.client, str(version.source))
 
 
 def load_registered(address: str, uri: str | None, task: str | None = None) -> Model:
