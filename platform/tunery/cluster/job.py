@@ -42,14 +42,17 @@ def run_sweep() -> dict[str, Any]:
     settings = {"address": "auto", "out": out, "tracking_uri": note["tracking_uri"]}
     try:
         launch(inputs / SWEEP, settings, time.time(), dry_run=False, quiet=False)
-    except RunFailed as failure:
+    except RunFailed:
         with suppress(RunFailed, InputError):  # some task may have a model all the same
             _deliver(out, note["tracking_uri"])
-        raise failure
+        raise
     finally:
         remove(inputs)  # the run folder has its own rows and models
     sweep_id = _deliver(out, note["tracking_uri"])
-    return Run(out).summary() | {"mlflow_run_id": sweep_id, "mlflow": note["tracking_uri"]}
+    print("MLflow now has the whole run and its model.", file=sys.stderr)
+    summary = Run(out).summary()
+    warnings = [warning for warning in summary["warnings"] if "`tunery sync" not in warning]
+    return summary | {"warnings": warnings, "mlflow_run_id": sweep_id, "mlflow": note["tracking_uri"]}
 
 
 def _keep_parcel_from_workers() -> None:
