@@ -25,7 +25,7 @@ def explain_failure(task: TaskFolder) -> str:
     return f"Every trial of {task.name} diverged or learnt nothing. Check the labels and the learning rate."
 
 
-def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progress) -> list[str]:
+def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progress, cut_short: bool) -> list[str]:
     """Give the run's warnings, and return those that are faults."""
     faults = []
     for name, task in run.tasks.items():
@@ -34,7 +34,7 @@ def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progr
         for kind, group in groupby(failed, task.describe):
             trials = list(group)
             faults.append(f"{prefix}{len(trials)} trial(s) of {kind} failed: {trials[0].error}")
-        for note in _left_out(task, placement):
+        for note in [] if cut_short else _left_out(task, placement):
             progress.warn(prefix + note)
         if (outcome := task.outcome()) and task.settings.refit and not outcome["refitted"]:
             progress.warn(f"{prefix}Not every member was refitted. Resume with a larger --budget.")

@@ -63,7 +63,7 @@ def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool
         budget.zero -= folder.status().seconds
         try:
             # Ray starts while the models load.
-            driver = None if dry_run else stack.enter_context(Driver(sweep.address, folder.log))
+            driver = None if dry_run else stack.enter_context(Driver(sweep.address, folder))
             hardware = _hardware(driver if sweep.address else None, pretrained, budget)
             progress.say(f"Hardware: {hardware}")
             placement = add_models(folder, sweep, hardware, budget, progress)
@@ -109,7 +109,7 @@ def _see_through(supervisor: Supervisor, strict: bool) -> None:
             conclude(folder, task)
         else:
             failure = failure or RunFailed(explain_failure(task))
-    faults = review(folder, supervisor.placement, budget, progress)
+    faults = review(folder, supervisor.placement, budget, progress, cut_short=state == "interrupted" or bool(failure))
     if faults and strict:
         failure = failure or RunFailed(f"{faults[0]} The run is strict, so it fails.")
     if state != "interrupted":

@@ -24,10 +24,10 @@ from tunery_trainables.model import MANIFEST, Model
 
 def load(model: str | Path, task: str | None = None, tracking_uri: str | None = None) -> Model:
     """A model from a run folder, a model folder or `models:/NAME@ALIAS`."""
-    if str(model).startswith("models:"):
+    if str(model).startswith(("models:", "runs:")):
         from tunery.tracking.registry import load_registered
 
-        return load_registered(str(model), tracking_uri)
+        return load_registered(str(model), tracking_uri, task).loaded()
     path = Path(model).expanduser()
     if is_run(path):
         path = RunFolder(path).task(task).model

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import secrets
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -29,7 +28,6 @@ def ray_node(**settings):
         folder = Path(short)
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         own = dict.fromkeys(["HOME", "TMPDIR", "HF_HOME", "NODE_FOLDER"], short) | {"PATH": PATH, "PYTHONPATH": short}
-        shutil.copy(HERE / "watched.py", folder)
         agent, metrics = free_ports(2)
         settings |= {"node_ip_address": "127.0.0.1", "temp_dir": short, "object_store_memory": 200 * 2**20}
         settings |= {"dashboard_agent_listen_port": agent, "metrics_export_port": metrics}

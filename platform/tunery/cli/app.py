@@ -2,8 +2,8 @@
 
 from typer import Typer
 
+from tunery.cli import attention_command, run_command, submit_command
 from tunery.cli import model_commands as models
-from tunery.cli import run_command, submit_command
 from tunery.cli import run_folder_commands as runs
 
 app = Typer(
@@ -18,6 +18,7 @@ for command in (
     runs.ensemble,
     models.evaluate,
     models.predict,
+    attention_command.attention,
     models.promote,
     models.rollback,
     runs.report,

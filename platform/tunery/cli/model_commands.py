@@ -64,7 +64,7 @@ def promote(
     data: Annotated[str | None, Option(help="Labelled rows to compare on. Default: the run's test rows.")] = None,
     label: shared.Label = None,
     labels: shared.Labels = None,
-    margin: Annotated[float | None, Option(help="How much worse the model might be. Default: 0.05.")] = None,
+    margin: Annotated[float | None, Option(help="How much worse the model might be. Default: 0.1.")] = None,
     force: Annotated[bool, Option("--force", help="Promote without a comparison.")] = False,
     task: shared.TaskName = None,
     tracking_uri: shared.TrackingUri = None,

@@ -13,8 +13,7 @@ from typing import Any
 
 import psutil
 
-from tunery.search.process import kill_group
-from tunery.search.ray_start import start_ray
+from tunery.search.ray_start import kill_group, start_ray
 
 
 def main(scratch: Path, address: str | None) -> None:

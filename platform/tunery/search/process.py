@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import os
 import queue
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,19 +12,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from tunery.errors import RunFailed
-from tunery.search.ray_start import driver_environment
+from tunery.search.ray_start import driver_environment, kill_group
+from tunery.store.run_folder import RunFolder
 
 JOIN_SECONDS = 30
 LONGEST_SCRATCH = 36  # Ray adds about 70 characters, and a socket's path may have 107
 
 
 class Driver:
-    def __init__(self, address: str | None, log: Path) -> None:
-        self.log, self.scratch = log, _short_scratch()
-        with log.open("ab") as chatter:
+    def __init__(self, address: str | None, run: RunFolder) -> None:
+        self.log, self.scratch = run.log, _short_scratch()
+        with self.log.open("ab") as chatter:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "tunery.search.driver", str(self.scratch), address or ""],
-                env=driver_environment(self.scratch, address),
+                env=driver_environment(self.scratch, address, run.manifest["sweep"]),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=chatter,
@@ -83,12 +82,6 @@ class Driver:
             for line in lines:
                 self.replies.put(json.loads(line))
         self.replies.put({"error": "its process died"})
-
-
-def kill_group(leader: int) -> None:
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
 
 
 def _short_scratch() -> Path:

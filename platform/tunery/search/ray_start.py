@@ -1,7 +1,9 @@
 """Starting a private Ray, or joining a cluster, without a word to the outside world."""
 
+import contextlib
 import json
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -41,6 +43,8 @@ def driver_environment(scratch: Path, address: str | None, sweep: Mapping[str, A
     """
     environment = {**os.environ, **QUIET, **TUNE, "PYTHONPATH": os.pathsep.join(map(_absolute, sys.path))}
     if address:
+        if environment.get("RAY_ADDRESS") == "local":  # with it, `auto` would start a new and unguarded Ray
+            del environment["RAY_ADDRESS"]
         if not _job_brings_code():
             stage_code(sweep or {}, scratch / "code")
         return environment | {"RAY_OVERRIDE_JOB_RUNTIME_ENV": "1"}  # or a variable that a job sets too is an error
@@ -69,6 +73,13 @@ def start_ray(scratch: Path, address: str | None) -> None:
         object_store_memory=int(min(2e9, max(2e8, free_memory() / 5))),  # it only carries weights across
         _temp_dir=str(scratch),
     )
+
+
+def kill_group(leader: int) -> None:
+    """End a driver process with all that its Ray has started."""
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _job_brings_code() -> bool:

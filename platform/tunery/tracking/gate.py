@@ -15,7 +15,8 @@ from tunery.selection.metrics import Metric, get_metric
 from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 
-DEFAULT_MARGIN = 0.05
+DEFAULT_MARGIN = 0.1  # wide enough for the interval of two equal models on a hundred rows
+MEASURED_SHARE = 0.2  # of the margin: how much of a loss may be measured, and not just possible
 LEAST_ROWS = 20
 WAYS_OUT = "Give fresh labelled rows with --data, or use --force."
 
@@ -70,6 +71,8 @@ def is_not_worse(challenger: Model, holder: Model, rows: Rows | None, margin: fl
     )
     if found.high < 0:
         raise PromotionRefused(f"The challenger is worse. {evidence} Use --force to promote it anyway.")
+    if found.low >= -margin and found.difference < -margin * MEASURED_SHARE:
+        raise PromotionRefused(f"The challenger scores over {margin * MEASURED_SHARE:.3g} worse. {evidence} {WAYS_OUT}")
     if found.low < -margin:
         raise PromotionRefused(f"The challenger may be worse by over the margin of {margin:.3g}. {evidence} {WAYS_OUT}")
     return evidence
