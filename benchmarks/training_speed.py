@@ -91,10 +91,8 @@ def main() -> None:
             loop = tunery_loop(Backbone.load(Path(folder, "backbone")), data.problem, rows)
             steps = {"transformers": transformers_step(source, data.problem, rows), "tunery": loop.step}
             theirs, ours = compare(steps, batches).values()
-            tokens = loop.rows.lengths.mean()
-            print(
-                f"{precision}, {tokens:.0f} tokens a row: transformers {theirs:.1f}, tunery {ours:.1f}, {ours / theirs:.2f}x"
-            )
+            rates = f"transformers {theirs:.1f}, tunery {ours:.1f}, {ours / theirs:.2f}x"
+            print(f"{precision}, {loop.rows.lengths.mean():.0f} tokens a row: {rates}")
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def conclude(run: RunFolder, task: TaskFolder) -> None:
     choice = choose(run, task)
     selection, blend = choice.selection, choice.selection.blend
     refits = [task.refit_of(member) if task.settings.refit else None for member in choice.members]
-    served = [refit or member for refit, member in zip(refits, choice.members, strict=True)]
+    served = list(filter(None, refits)) if all(refits) else choice.members
     outcome = {
         "name": task.name,
         "metric": task.plan.metric,

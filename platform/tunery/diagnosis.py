@@ -37,7 +37,7 @@ def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progr
         for note in [] if cut_short else _left_out(task, placement):
             progress.warn(prefix + note)
         if (outcome := task.outcome()) and task.settings.refit and not outcome["refitted"]:
-            progress.warn(f"{prefix}Not every member was refitted. Resume with a larger --budget.")
+            progress.warn(f"{prefix}The refit did not finish, so it is not used. Resume with a larger --budget.")
     for fault in faults:
         progress.warn(fault)
     if budget.used() > 1.1 * budget.seconds and any(t.ended_at > budget.seconds for t in run.ledger.trials()):

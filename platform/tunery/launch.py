@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -13,16 +12,16 @@ from typing import Any
 
 from tunery.budget import Budget, spell
 from tunery.conclusion import conclude
-from tunery.data.prepare import prepare
+from tunery.data.settings import TABLE_FIELDS
 from tunery.data.task import TaskData
 from tunery.diagnosis import explain_failure, review
 from tunery.errors import InputError, RunFailed
-from tunery.preparation import add_models, open_run
+from tunery.preparation import add_models, open_run, read_tasks
 from tunery.progress import Progress
 from tunery.report.page import write_report
 from tunery.results import Run
 from tunery.search.hardware import Hardware
-from tunery.search.planning import first_plan, named_models
+from tunery.search.planning import named_models
 from tunery.search.process import Driver
 from tunery.store.files import remove
 from tunery.store.run_folder import RunFolder, Status, is_run, new_path, writing
@@ -47,8 +46,7 @@ def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool
     tracking_uri(sweep.tracking_uri)  # refuses a bad one before any work
     budget, progress = Budget(sweep.seconds(), began), Progress(quiet)
     tasks = sweep.each_task()
-    data = {name: prepare(task, in_memory) for name, task in tasks.items()}
-    plans = {name: first_plan(task, data[name]) for name, task in tasks.items()}
+    plans, data = read_tasks(sweep, in_memory)
     pretrained = any(any(named_models(task)) for task in tasks.values())
     for name in tasks:
         _describe(name, data[name], plans[name], len(tasks) > 1, progress)
@@ -131,13 +129,7 @@ def _sweep(source: Any, settings: Mapping[str, Any]) -> tuple[Sweep, dict[str, A
     if "model" in given:
         given["models"] = given.pop("model")
     given = {key: _plain(value) for key, value in given.items() if value is not None}
-    in_memory = {
-        key: given.pop(key)
-        for key in ("data", "validation", "test", "unlabelled")
-        if not isinstance(given.get(key, ""), str)
-    }
-    if is_sweep_file and (home := str(Path(source).expanduser().absolute().parent)) not in sys.path:
-        sys.path.append(home)  # for plug-ins beside the file; last, so that it shadows nothing
+    in_memory = {key: given.pop(key) for key in TABLE_FIELDS if not isinstance(given.get(key, ""), str)}
     sweep = load_sweep(Path(source).expanduser() if is_sweep_file else None, given)
     # Ray itself would take `local` too, and then start without tunery's guard.
     if sweep.address and not re.fullmatch(r"auto|[^/\s]+:\d+", sweep.address):

@@ -1,33 +1,42 @@
 """From a sweep and its rows to a run folder that is ready to be searched, new or resumed."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tunery.budget import Budget
+from tunery.data.prepare import prepare
+from tunery.data.settings import FILE_FIELDS
 from tunery.data.task import TaskData
 from tunery.errors import InputError
 from tunery.progress import Progress
 from tunery.search.default_models import default_models
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement, Request
-from tunery.search.planning import measure, named_models, space_of
+from tunery.search.planning import first_plan, measure, named_models, space_of
 from tunery.store.backbones import add_backbone, download, folder_name
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import DEFAULT_BUDGET, Sweep
-from tunery.tracking.addresses import without_credentials
+from tunery.tracking.addresses import tracking_uri, without_credentials
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
 
 # Files are compared by their rows, not their names, and the other keys may change between resumes.
-FREE_KEYS = {"data", "validation", "test", "labels", "validation_labels", "test_labels"}
-FREE_KEYS |= {"name", "trials", "method", "max_members", "refit", "early_stopping"}
+FREE_KEYS = {*FILE_FIELDS, "name", "trials", "method", "max_members", "refit", "early_stopping"}
 WORKER_MEMORY, BYTES_PER_WEIGHT, BYTES_PER_ROW = 1e9, 32, 2000
+
+
+def read_tasks(sweep: Sweep, in_memory: Mapping[str, Any]) -> tuple[dict[str, Plan], dict[str, TaskData]]:
+    tasks = sweep.each_task()
+    data = {name: prepare(task, in_memory) for name, task in tasks.items()}
+    return {name: first_plan(task, data[name]) for name, task in tasks.items()}, data
 
 
 def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, TaskData]) -> RunFolder:
     stored = sweep.model_dump(exclude_unset=True) | {"seed": sweep.seed, "out": None}
-    stored |= {key: without_credentials(getattr(sweep, key)) for key in ("address", "tracking_uri")}
+    stored["address"] = sweep.address
+    stored["tracking_uri"] = sweep.tracking_uri and without_credentials(tracking_uri(sweep.tracking_uri))
     if is_run(path):
         run = RunFolder(path)
         if differences := _differences(run, sweep, plans):

@@ -1,7 +1,7 @@
 """Watching the driver process search, and holding it to the budget."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from tunery.budget import Budget
 from tunery.conclusion import choose, export_first_model
@@ -12,7 +12,7 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.follower import Follower
 
-SEARCH_SHARE_WITH_REFIT = 0.6
+SEARCH_SHARE_WITH_REFIT = 0.4  # in a short search nearly every trial is a member, and refits have more rows
 GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
 CLOCK_SECONDS = 2  # the most that a killed run gains
 
@@ -28,6 +28,8 @@ class Supervisor:
 
     def search(self) -> None:
         refitted = [task for task in self.run.tasks.values() if task.settings.refit]
+        if self.budget.left() > self._closing_seconds():
+            self.run.ledger.mark_interrupted("failed")  # the cause may have been mended since
         with self.progress.watching(self.run):
             if not self._is_over():
                 self._await_node()
@@ -76,7 +78,7 @@ class Supervisor:
         return 2 + sum(1 + count / 25_000 for count in cells)
 
     def _all_have_a_trial(self) -> bool:
-        return all(any(trial.ended for trial in task.trials()) for task in self.run.tasks.values())
+        return all(task.has_ended_trial for task in self.run.tasks.values())
 
     def _is_over(self) -> bool:
         """Whether a resumed run has already reached a limit."""
@@ -92,7 +94,11 @@ class Supervisor:
         if not any(trial.usable for trial in trials):
             return []
         members = [member for member in choose(self.run, task).members if task.refit_of(member) is None]
-        return [
-            Trial(name, number, m.family, m.backbone, m.config, m.seed, "refit", rows=m.rows, refit_of=m.number)
-            for number, m in enumerate(members, start=len(trials))
-        ]
+        return [_refit(member, number) for number, member in enumerate(members, start=len(trials))]
+
+
+def _refit(member: Trial, number: int) -> Trial:
+    """The member's training as it really went: on a sample if it had one, and as short as its deadline made it."""
+    config = member.config | ({"epochs": member.config["epochs"] * member.share} if "epochs" in member.config else {})
+    refit = Trial(member.task, number, member.family, member.backbone, config, member.seed, origin="refit")
+    return replace(refit, rows=member.rows, refit_of=member.number)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -158,6 +159,8 @@ class Sweep(Task):
 
 def load_sweep(file: Path | None, overrides: Mapping[str, Any]) -> Sweep:
     """A sweep file's settings, if there is one, under those given as flags or arguments."""
+    if file and (home := str(file.absolute().parent)) not in sys.path:
+        sys.path.append(home)  # for plug-ins beside the file; last, so that it shadows nothing
     given = _resolved(overrides, Path.cwd())
     settings = _resolved(_read(file), file.parent.absolute()) if file else {}
     for task in settings.get("tasks", []):

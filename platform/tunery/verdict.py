@@ -25,6 +25,6 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
         lines.append(Comparison(**outcome["against_best_single"]).verdict("the ensemble", "the best single model"))
     if outcome["refitted"]:
         lines.append(
-            "The members were then trained again on all labelled rows. These scores are from before the refit."
+            "The members were then trained again, on validation and test rows too. These scores are from before the refit."
         )
     return [line[0].upper() + line[1:] for line in lines]

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import tiny
 from tunery.search.fitting import Order, TrialRun
 from tunery.search.tuning import task_rows
 from tunery.store.ledger import Trial
@@ -86,3 +87,12 @@ def test_only_weights_that_selection_may_want_are_kept(planned):
         discard_spare_weights(plan.task)
     assert [trial.number for trial in plan.task.trials() if plan.task.weights(trial)] == [0, 5, 6, 7, 8]
     assert all(plan.task.validation_predictions(trial) is not None for trial in plan.task.trials())
+
+
+def test_a_class_that_only_validation_has_is_never_trained_on(planned):
+    validation = tiny.tickets(60, seed=1).replace({"login": "novel"})
+    assert planned(validation=validation).task.plan.folds == 1
+    plan = planned(validation=validation, folds=3)
+    rows = task_rows(plan.task, plan.sweep)
+    assert {it.target for fold in rows.folds for it in rows.take(fold.train)} == {0, 1, 2}
+    assert -1 in {it.target for fold in rows.folds for it in rows.take(fold.validation)}

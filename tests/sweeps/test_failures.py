@@ -12,7 +12,7 @@ import pytest
 
 import tiny
 from commands import alive, command, tunery, tunery_json, wait_until
-from tunery import load
+from tunery import Run, load
 from tunery.store.ledger import Ledger
 
 
@@ -72,18 +72,20 @@ def test_broken_families_dead_workers_and_hopeless_trials():
     assert [(trial.state, trial.crashes) for trial in ledger.trials("crash")] == [("finished", 1)]
     assert [trial.state for trial in ledger.trials("fading")] == ["finished"] * 4 + ["stopped"]
 
-    Path("sweep.yaml").write_text(Path("sweep.yaml").read_text().replace("strict: true", "strict: false"))
-    summary = tunery_json("run", "sweep.yaml", "--out", "run")
-    assert summary["status"] == "partial"
+    summary = Run("run").summary()
+    assert summary["status"] == "failed"
     assert any("ZeroDivisionError: the real cause" in warning for warning in summary["warnings"])
     assert [task["name"] for task in summary["tasks"]] == ["mixed", "crash", "fading"]
     assert summary["tasks"][0]["test"] < 0.2
 
 
-def test_if_every_trial_fails_the_first_cause_is_named():
-    said = tunery("run", "data.csv", "--family", "plugins:Broken", code=1).stderr
+def test_if_every_trial_fails_the_cause_is_named_and_a_resume_recovers_once_it_is_mended():
+    arguments = ["run", "data.csv", "--family", "plugins:Broken", "--trials", 2, "--out", "run"]
+    said = tunery(*arguments, code=1).stderr
     assert "ZeroDivisionError: the real cause" in said.splitlines()[-1]
     assert "Traceback" not in said
+    Path("plugins.py").write_text("from tunery_trainables.families.ngram import Ngram as Broken")
+    assert tunery_json(*arguments)["trials"] == {"finished": 2, "stopped": 0, "failed": 0}
 
 
 @pytest.mark.skipif(not shutil.which("unshare") or os.geteuid(), reason="needs a file system of its own")

@@ -29,6 +29,7 @@ def tasks(tiny_model, tmp_path_factory):
     files = {"train": train, "test": test, "shuffled": shuffled, "pairs": pairs, "few": train[:30]}
     for name, frame in (files | {"unlabelled": test[["text"]]}).items():
         frame.to_csv(home / f"{name}.csv", index=False)
+    shutil.copy(Path(__file__).with_name("plugins.py"), home)
     (home / "sweep.yaml").write_text(f"""
         data: train.csv
         models: {tiny_model()}
@@ -40,6 +41,7 @@ def tasks(tiny_model, tmp_path_factory):
         - {{name: shuffled, test: shuffled.csv, trials: 7}}
         - {{name: unlabelled, test: unlabelled.csv, families: [ngram]}}
         - {{name: pairs, data: pairs.csv, text: text, pair: reply}}
+        - {{name: broken, families: [ngram, "plugins:Broken"], trials: 2}}
         - {{name: few, data: few.csv, families: [ngram]}}
         - {{name: refit, refit: true, families: [ngram, finetune], method: average, max_members: 2}}
         - {{name: repeated, splits: 2, seeds: 2, families: [finetune], trials: 1}}
@@ -60,6 +62,12 @@ def test_an_unlabelled_test_file_yields_predictions(tasks):
     task = tasks[0].task("unlabelled")
     assert task.outcome()["test"] is None
     assert (pd.read_csv(task.test_file).prediction == tiny.tickets(200, seed=1).label).mean() > 0.85
+
+
+def test_a_broken_family_shows_but_does_not_end_the_sweep(tasks):
+    assert tasks[1]["status"] == "partial"
+    assert any("ZeroDivisionError: the real cause" in warning for warning in tasks[1]["warnings"])
+    assert tasks[0].task("broken").outcome()["test"] > 0.8
 
 
 def test_pairs(tasks):

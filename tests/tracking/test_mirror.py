@@ -110,3 +110,8 @@ def test_credentials_are_taken_out_of_addresses(password):
     assert without_credentials(f"at postgresql://me:{password}@db/x?password=y now") == "at postgresql://db/x now"
     address, login = split_login(f"https://me:{password}@host/mlflow")
     assert (address, *login.values()) == ("https://host/mlflow", "me", password.replace("%2F", "/"))
+
+
+@pytest.mark.parametrize("uri", ["sqlite:////home/me@example.com/mlflow.db", "postgresql://db/x?sslmode=verify-full"])
+def test_an_address_without_credentials_stays_as_it_is(uri):
+    assert without_credentials(uri) == uri

@@ -13,7 +13,7 @@ from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.tokens import Tokens
 from tunery_trainables.precision import reduced_precision
 
-CELLS_PER_BATCH = {"cpu": 1024, "cuda": 32768}  # on a CPU, small enough for the cache
+CELLS_PER_BATCH = {"cpu": 1024, "cuda": 8192}  # on a CPU, small enough for the cache
 
 
 @dataclass(frozen=True)

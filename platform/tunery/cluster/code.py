@@ -13,6 +13,7 @@ from typing import Any
 
 OWN_PACKAGES = ("tunery", "tunery_trainables")
 PLUGIN_KEYS = ("family", "families", "recipes", "parameters", "config", "metric")
+CODE_SUFFIXES = (".py", ".so", ".pyd")
 
 
 def plugin_modules(settings: Mapping[str, Any]) -> list[str]:
@@ -36,13 +37,19 @@ def index_package(module: str) -> str | None:
 
 
 def copy_module(module: str, target: Path) -> Path:
-    """Without hidden files: they may hold secrets, and Ray would leave out what a .gitignore names."""
+    """Of a user's package only the code: rows, run folders and secrets may lie among it."""
     source = _location(module)
     assert source
     target.mkdir(parents=True, exist_ok=True)
     if source.is_file():
         return Path(shutil.copy(source, target))
-    return shutil.copytree(source, target / module, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    for file in filter(Path.is_file, source.rglob("*")):
+        inner = file.relative_to(source)
+        hidden = any(part.startswith(".") or part == "__pycache__" for part in inner.parts)
+        if not hidden and (module in OWN_PACKAGES or file.suffix in CODE_SUFFIXES):
+            (target / module / inner).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target / module / inner)
+    return target / module
 
 
 def stage_code(sweep: Mapping[str, Any], folder: Path) -> Path:
@@ -58,8 +65,11 @@ def stage_code(sweep: Mapping[str, Any], folder: Path) -> Path:
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
+    elif isinstance(value, Mapping):  # a family is named by a key, but class weights' keys are the user's labels
+        for key, item in value.items():
+            yield from _strings([key, item] if key != "class_weights" and not str(key).endswith("_label") else [])
     elif isinstance(value, Iterable):
-        for item in value.items() if isinstance(value, Mapping) else value:
+        for item in value:
             yield from _strings(item)
 
 

@@ -9,13 +9,11 @@ from typing import Any
 from tunery.cluster.job import HUB_CACHE, PUBLISHED, SWEEP
 from tunery.data import published
 from tunery.data.published._downloads import Upstream, data_folder
-from tunery.data.settings import ReadOptions, is_hub_name
+from tunery.data.settings import FILE_FIELDS, TABLE_FIELDS, ReadOptions, is_hub_name
 from tunery.data.tables import read_table, source_splits
 from tunery.store.backbones import download
 from tunery.sweep import Sweep, Task
 
-TABLE_KEYS = ("data", "validation", "test")
-LABEL_KEYS = ("labels", "validation_labels", "test_labels")
 UNUSED_MODEL_FILES = {".h5", ".msgpack", ".ot", ".onnx", ".pt", ".pth"}  # other frameworks' weights, optimiser states
 
 
@@ -40,6 +38,9 @@ class Inputs:
 
     def _add_model(self, name: str) -> None:
         source = download(name, announce=lambda: None)
+        if source.is_file():  # word vectors
+            self.files[self._move(source, "models")] = source
+            return
         if Path(name).is_dir():
             place = self._move(source, "models")
         else:  # laid out as in the Hub's cache, so that it keeps its name and revision
@@ -53,10 +54,10 @@ class Inputs:
                 self.files[f"{place}/{file.name}"] = file
 
     def _with_tables(self, task: dict[str, Any]) -> dict[str, Any]:
-        for key in TABLE_KEYS:  # data first, as a data set may bring the other two
+        for key in TABLE_FIELDS:  # data first, as a data set may bring the other two
             if task.get(key) and not Path(task[key]).is_file() and is_hub_name(task[key]):
                 task |= self._saved_splits(task, key)
-        for source in filter(None, map(task.get, TABLE_KEYS + LABEL_KEYS)):
+        for source in filter(None, map(task.get, FILE_FIELDS)):
             if known := published.named(source):
                 self.files |= {f"{PUBLISHED}/{it.relative_to(data_folder()).as_posix()}": it for it in _fetched(known)}
             else:

@@ -13,14 +13,12 @@ from tunery.cluster import parcel
 from tunery.cluster.code import stage_code
 from tunery.cluster.inputs import Inputs
 from tunery.cluster.jobs import Jobs
-from tunery.data.prepare import prepare
 from tunery.errors import InputError
-from tunery.preparation import add_models, open_run
+from tunery.preparation import add_models, open_run, read_tasks
 from tunery.progress import Progress
 from tunery.search.hardware import Hardware
-from tunery.search.planning import first_plan
-from tunery.store.run_folder import RunFolder, new_path
-from tunery.sweep import SWEEP_SUFFIXES, Sweep, load_sweep
+from tunery.store.run_folder import new_path
+from tunery.sweep import SWEEP_SUFFIXES, load_sweep
 from tunery.tracking.addresses import is_server, split_login, tracking_uri
 
 FORWARDED = ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "MLFLOW_EXPERIMENT_NAME")
@@ -43,7 +41,8 @@ def submit_sweep(jobs: Jobs, file: Path, settings: Mapping[str, Any], out: str |
     }
     with tempfile.TemporaryDirectory(prefix="tunery-") as temporary:
         scratch = Path(temporary)
-        rehearsal = _rehearse(sweep, scratch / "run")
+        # A throwaway run folder, so that a mistake in the sweep shows before anything is sent.
+        rehearsal = open_run(scratch / "run", sweep, *read_tasks(sweep, {}))
         code = stage_code(sweep.model_dump(), scratch / "code")
         jobs.start(f"{job}-check", "describe", code)
         hardware = Hardware(**jobs.follow(f"{job}-check", show=lambda line: None))
@@ -55,10 +54,3 @@ def submit_sweep(jobs: Jobs, file: Path, settings: Mapping[str, Any], out: str |
         progress.say(f"Sending {sum(it.stat().st_size for it in files.values()) / 1e6:,.1f} MB to {jobs.address}")
         jobs.start(job, "sweep", code, parcel.pack(files, note, scratch))
     return job
-
-
-def _rehearse(sweep: Sweep, path: Path) -> RunFolder:
-    """A throwaway run folder, so that a mistake in the sweep shows before anything is sent."""
-    tasks = sweep.each_task()
-    data = {name: prepare(task) for name, task in tasks.items()}
-    return open_run(path, sweep, {name: first_plan(task, data[name]) for name, task in tasks.items()}, data)

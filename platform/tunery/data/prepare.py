@@ -68,7 +68,7 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     source = settings.unlabelled if given.get("unlabelled") is None else given["unlabelled"]
     unlabelled = None if source is None else _unlabelled(source, columns, settings, frames, notices)
     name = known.name if known else None
-    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled)
+    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, "validation" in tables)
 
 
 def _unlabelled(

@@ -9,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 NO_DELIMITER = "none"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_FILE_FIELDS = ("data", "validation", "test", "unlabelled", "labels", "validation_labels", "test_labels")
+TABLE_FIELDS = ("data", "validation", "test", "unlabelled")
+FILE_FIELDS = (*TABLE_FIELDS, "labels", "validation_labels", "test_labels")
 _FILE_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|gz|zip)$", re.I)
 
 
@@ -112,7 +113,7 @@ class DataSettings(ReadOptions):
     def resolve_paths(self, base: Path) -> Self:
         """A copy whose files are absolute, taken from `base`. Hub and published names stay as they are."""
         resolved = {}
-        for field in _FILE_FIELDS:
+        for field in FILE_FIELDS:
             if source := getattr(self, field):
                 path = base / Path(source).expanduser()
                 is_name = is_hub_name(source, base) or re.fullmatch(r"[\w-]+(:\w+)?", source)

@@ -44,6 +44,7 @@ class TaskData:
     published: str | None = None
     label_values: list[Any] | None = None  # the classes as a DataFrame had them, if not as text
     unlabelled: pd.DataFrame | None = field(default=None, repr=False)
+    own_validation: bool = False  # the user or the source chose the validation rows
     _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
 
     def examples(self, split: str) -> list[Example]:
@@ -81,7 +82,10 @@ class TaskData:
         for split, frame in self._all_frames().items():
             if split in SPLITS or len(frame):
                 frame.to_parquet(folder / f"{split}.parquet", index=True)
-        facts = {name: getattr(self, name) for name in ("label", "english", "notices", "published", "label_values")}
+        facts = {
+            name: getattr(self, name)
+            for name in ("label", "english", "notices", "published", "label_values", "own_validation")
+        }
         facts |= {"columns": self.columns.to_dict(), "problem": asdict(self.problem)}
         (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tunery.data.task import TaskData
 from tunery.errors import InputError
-from tunery.search.placement import Placement
+from tunery.search.placement import CORE_FLOPS, Placement
 from tunery.search.space import Space, own_models, searched_families
 from tunery.selection.metrics import get_metric
 from tunery.store.task_folder import Plan, TaskFolder
@@ -40,7 +40,7 @@ def first_plan(settings: Task, data: TaskData) -> Plan:
 
 def _folds(settings: Task, data: TaskData) -> int:
     # A validation file and a split by time are the user's own choice of what to select on.
-    small = len(data.frames["validation"]) < FEW_VALIDATION_ROWS and not (settings.validation or settings.time)
+    small = len(data.frames["validation"]) < FEW_VALIDATION_ROWS and not (data.own_validation or settings.time)
     wanted = settings.folds or (SMALL_DATA_FOLDS if small else 1)
     if wanted == 1:
         return 1
@@ -97,8 +97,9 @@ def _workloads(task: TaskFolder, placement: Placement) -> Callable[[str | None],
             tokens=task.plan.tokens[folder or ""],
             context_tokens=context,
             spans=len(data.columns.spans),
-            training_flops=placement.training_flops,
-            prediction_flops=placement.prediction_flops,
+            # A trial without a pretrained model gets no GPU.
+            training_flops=placement.training_flops if model else CORE_FLOPS,
+            prediction_flops=placement.prediction_flops if model else CORE_FLOPS,
         )
 
     return workload

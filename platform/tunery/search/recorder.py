@@ -53,7 +53,7 @@ class Recorder(Callback):
         elif ours.ended:
             self.searcher.end(trial.trial_id, ours)
         else:
-            best = max(point.score for point in ours.curve)
+            best = max((point.score for point in ours.curve), key=lambda score: task.metric.sign * score)
             self.searcher.end(trial.trial_id, replace(ours, state="stopped", score=best, merit=ours.curve[-1].merit))
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
@@ -72,7 +72,7 @@ class StopWaiting(Stopper):
     def stop_all(self) -> bool:
         if time.time() < self.searcher.deadline or self.started & self.searcher.running.keys():
             return False
-        return all(any(t.ended for t in proposer.task.trials()) for proposer in self.searcher.proposers.values())
+        return all(proposer.task.has_ended_trial for proposer in self.searcher.proposers.values())
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return NoopStopper, ()  # Tune pickles its stopper into snapshots that are never read

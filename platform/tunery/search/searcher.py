@@ -35,17 +35,19 @@ class SweepSearcher(Searcher):
         self.refits, self.searching = refits, not refits
         self.running: dict[str, Trial] = {}  # by Tune's trial id
         self.idle: set[str] = set()  # tasks that had nothing to run, and are asked again when a trial ends
-        self.last_request = capacity.placement.request(None)
+        tasks = [proposer.task for proposer in proposers.values()]
+        backbones = [task.backbone(name) for task in tasks for name in task.plan.backbones.values()]
+        self.largest_request = max(map(capacity.placement.request, [None, *backbones]))
 
     def suggest(self, trial_id: str) -> Any:
         if not self.capacity.has_room(Request(trial.cpus, trial.gpus) for trial in self.running.values()):
             return None
-        trial, seconds = self._next_trial() if self.searching else self._next_refit()
+        trial, seconds = self._next_trial() if self.searching else (self._next_refit(), math.inf)
         if trial is None:
             return None if self.running else Searcher.FINISHED
         proposer = self.proposers[trial.task]
         task = proposer.task
-        trial.cpus, trial.gpus = self.last_request = self.capacity.placement.request(task.backbone(trial.backbone))
+        trial.cpus, trial.gpus = self.capacity.placement.request(task.backbone(trial.backbone))
         trial.started = time.time()
         checkpoint = task.checkpoint(trial)
         if checkpoint is None:
@@ -56,7 +58,8 @@ class SweepSearcher(Searcher):
         formula, factor = proposer.estimate(trial)
         return {
             "trial": trial.to_json(),
-            "deadline": trial.started + seconds,
+            # A recipe or a refit is never shortened. If it overruns, the end of the budget interrupts it.
+            "deadline": math.inf if trial.name else trial.started + seconds,
             "test_seconds": formula.test * factor * TEST_MARGIN,
             "stop_at": None if self.searching else _best_fraction(task, trial),
             "checkpoint": checkpoint and ray.put(checkpoint),
@@ -93,7 +96,7 @@ class SweepSearcher(Searcher):
         waiting = [proposer for name, proposer in self.proposers.items() if name not in self.idle]
         for proposer in sorted(waiting, key=_worker_seconds) if len(waiting) > 1 else waiting:
             # No task may take so long that the others' equal shares of the workers no longer fit.
-            share = min(1, self.capacity.slots(self.last_request) / (len(self.proposers) - len(self.idle)))
+            share = min(1, self.capacity.slots(self.largest_request) / (len(self.proposers) - len(self.idle)))
             seconds = (self.deadline - time.time()) * share
             trial = proposer.propose(seconds) if seconds > 0 else None
             if trial is None and all(trial.state == "interrupted" for trial in proposer.task.trials()):
@@ -105,11 +108,8 @@ class SweepSearcher(Searcher):
             self.idle.add(proposer.task.name)
         return None, 0
 
-    def _next_refit(self) -> tuple[Trial | None, float]:
-        if not self.refits or time.time() >= self.deadline:
-            return None, 0
-        rounds = math.ceil(len(self.refits) / self.capacity.slots(self.last_request))
-        return self.refits.pop(0), (self.deadline - time.time()) / rounds
+    def _next_refit(self) -> Trial | None:
+        return self.refits.pop(0) if self.refits and time.time() < self.deadline else None
 
     def save_to_dir(self, checkpoint_dir: str, session_str: str = "default") -> None:
         """Tune's own snapshots are never restored: the ledger is the record."""

@@ -74,13 +74,12 @@ def task_rows(task: TaskFolder, sweep: Sweep, refit: bool = False) -> TaskRows:
         examples = validation + train
         if refit:  # it comes after selection, and is the only kind of trial that is given test labels
             examples += test if task.has_test_labels else []
-        rows = np.arange(0 if refit else len(validation), len(examples))
-        learnable = data.problem.targets(examples)[rows] != UNSEEN if data.problem.kind == "class" else slice(None)
-        parts = [(rows[learnable], np.arange(len(validation)))]
+        parts = [(np.arange(0 if refit else len(validation), len(examples)), np.arange(len(validation)))]
+    learnable = (data.problem.targets(examples) != UNSEEN) | (data.problem.kind == "number")
     return TaskRows(
         metric=task.metric,
         examples=examples,
-        folds=[Fold(shuffled(trained_on), held_out) for trained_on, held_out in parts],
+        folds=[Fold(shuffled(trained_on[learnable[trained_on]]), held_out) for trained_on, held_out in parts],
         seeds=task.settings.seeds,
         test=[example._replace(target=None) for example in test],
         unlabelled=data.examples("unlabelled"),

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -90,12 +90,11 @@ class Ledger:
             if trial.ended:
                 os.fsync(file.fileno())
 
-    def mark_interrupted(self) -> None:
-        """Call when no search is under way: whatever still says that it runs was cut off."""
+    def mark_interrupted(self, state: TrialState = "running") -> None:
+        """Call when no search is under way. The next one runs these trials again."""
         for trial in self.trials():
-            if trial.state == "running":
-                trial.state = "interrupted"
-                self.record(trial)
+            if trial.state == state:
+                self.record(replace(trial, state="interrupted", crashes=0))
 
     def _catch_up(self) -> None:
         if not self.path.exists():

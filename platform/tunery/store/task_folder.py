@@ -120,6 +120,10 @@ class TaskFolder:
     def trials(self) -> list[Trial]:
         return self.ledger.trials(self.name)
 
+    @property
+    def has_ended_trial(self) -> bool:
+        return any(trial.ended for trial in self.trials())
+
     def refit_of(self, original: Trial) -> Trial | None:
         return next((t for t in self.trials() if t.refit_of == original.number and self.has_weights(t)), None)
 

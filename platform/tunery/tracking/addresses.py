@@ -9,6 +9,7 @@ from tunery.errors import InputError
 from tunery.store.run_folder import HOME, RunFolder
 
 SQLITE = "sqlite:///"
+TLS_KEYS = ("sslmode=", "sslrootcert=", "ssl_ca=")  # dropping these would weaken a later connection
 
 
 def tracking_uri(given: str | None, run: RunFolder | None = None) -> str:
@@ -46,5 +47,10 @@ def split_login(uri: str) -> tuple[str, dict[str, str]]:
 
 
 def without_credentials(text: str | None) -> str | None:
-    """Any text, with the user, password and query of each address in it left out."""
-    return text and re.sub(r"(://)(?:\S*@)?([^\s?]*)(?:\?\S*)?", r"\1\2", text)
+    """Any text, with the user, the password and all query keys but TLS settings left out of each address in it."""
+
+    def cleaned(address: re.Match[str]) -> str:
+        kept = "&".join(pair for pair in (address[2] or "").split("&") if pair.startswith(TLS_KEYS))
+        return f"://{address[1]}?{kept}".removesuffix("?")
+
+    return text and re.sub(r"(?<!sqlite)://(?:\S*@)?([^\s?]*)(?:\?(\S*))?", cleaned, text)

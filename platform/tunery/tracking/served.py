@@ -9,8 +9,7 @@ from tunery_trainables.model import Model
 
 class Ensemble:
     def __init__(self, folder: str) -> None:
-        self.model = Model(folder)
-        _ = self.model.members  # loaded now, and not during the first request
+        self.model = Model(folder).loaded()  # now, and not during the first request
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame(self.model.predict_table(model_input), index=model_input.index)

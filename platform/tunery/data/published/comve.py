@@ -1,5 +1,4 @@
 """SemEval-2020 Task 4: commonsense validation and explanation (Wang, Liang, Jin, Wang, Zhu and Zhang)."""
-# ruff: noqa: E501 (checksums and addresses cannot be wrapped)
 
 from functools import partial
 
