@@ -9,6 +9,7 @@ import pandas as pd
 
 from tunery.data import published
 from tunery.data.prepare import labelled_examples
+from tunery.data.roles import resolve
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_chunks, read_table
 from tunery.data.task import row_hashes
@@ -18,7 +19,6 @@ from tunery.progress import Progress
 from tunery.selection.metrics import all_scores, get_metric
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.sweep import validate
-from tunery_trainables.columns import require_column
 from tunery_trainables.model import MANIFEST, Model
 
 
@@ -50,35 +50,44 @@ def with_predictions(table: pd.DataFrame, model: Model, predictions: np.ndarray)
     return pd.concat([kept, outputs], axis=1)
 
 
-def predict_file(model: Model, data: str, out: Path | None, text: Sequence[str] = (), **reading: Any) -> None:
+def predict_file(
+    model: Model, data: str, out: Path | None, text: Sequence[str] = (), pair: str | None = None, **reading: Any
+) -> None:
     def chunks() -> Iterator[pd.DataFrame]:
-        for chunk in read_chunks(data, validate(ReadOptions, reading), _expected(model, text)):
-            yield with_predictions(chunk, model, model.predict_proba(_as_trained(chunk, model, text)))
+        for chunk in read_chunks(data, validate(ReadOptions, reading), list(names.values())):
+            yield with_predictions(chunk, model, model.predict_proba(_as_trained(chunk, names)))
 
+    names = _input_names(model, text, pair)
     write_csv(chunks(), out)
 
 
-def write_submission(model: Model, data: str, out: Path | None, text: Sequence[str] = (), **reading: Any) -> None:
+def write_submission(
+    model: Model, data: str, out: Path | None, text: Sequence[str] = (), pair: str | None = None, **reading: Any
+) -> None:
     if not model.manifest["published"]:
         raise InputError("Only a model of a published task has a submission format. Leave out --submission.")
-    table = _as_trained(read_table(data, validate(ReadOptions, reading), _expected(model, text)), model, text)
+    names = _input_names(model, text, pair)
+    table = _as_trained(read_table(data, validate(ReadOptions, reading), list(names.values())), names)
     published.write_submission(model.manifest["published"], table, model.predict(table), out or Path())
 
 
 def evaluate(
-    model: Model | str | Path,
+    model: Any,
     data: Any,
     label: str | None = None,
     labels: str | None = None,
     text: Sequence[str] = (),
+    pair: str | None = None,
+    task: str | None = None,
     quiet: bool = False,
     **reading: Any,
 ) -> dict[str, Any]:
-    """`rows`, and every metric that suits the model, on a labelled file or table."""
-    model = model if isinstance(model, Model) else load(model)
+    """`rows`, and every metric that suits the model, on a labelled file or table. `model` may be a `Run` too."""
+    model = model if isinstance(model, Model) else load(getattr(model, "path", model), task)
     options, facts, label = validate(ReadOptions, reading), model.manifest, label or model.manifest["label"]
-    if text:
-        data = _as_trained(read_table(data, options, [*_expected(model, text), label]), model, text)
+    if text or pair:
+        names = _input_names(model, text, pair)
+        data = _as_trained(read_table(data, options, [*names.values(), label]), names)
     examples, notices = labelled_examples(data, model.columns, model.problem, label, options, labels)
     if seen := int(np.isin(row_hashes(examples), model.seen_rows()).sum()):
         notices.append(f"The model was trained or selected on {seen:,} of these rows, which flatters its scores.")
@@ -90,13 +99,19 @@ def evaluate(
     return {"rows": len(examples), own.name: own(targets, predictions), **scores}
 
 
-def _expected(model: Model, text: Sequence[str]) -> list[str]:
-    return [*text, *(name for name in model.columns.inputs if not text or name not in model.columns.text)]
+def _input_names(model: Model, text: Sequence[str], pair: str | None) -> dict[str, str]:
+    """Each column that the model reads, and its name in the user's file."""
+    columns, text = model.columns, [text] if isinstance(text, str) else text
+    if (text and len(text) != len(columns.text)) or (pair and not columns.pair):
+        wanted = " ".join(["--text COLUMN"] * len(columns.text) + ["--pair COLUMN"] * bool(columns.pair))
+        raise InputError(f"The model reads {', '.join(columns.inputs)}. Name them as: {wanted}.")
+    given = dict(zip(columns.text, text, strict=False)) | {columns.pair: pair}
+    return {name: given.get(name) or name for name in columns.inputs}
 
 
-def _as_trained(table: pd.DataFrame, model: Model, text: Sequence[str]) -> pd.DataFrame:
-    """The table with its text columns also under the names that the model knows."""
-    if text and len(text) != len(model.columns.text):
-        raise InputError(f"The model reads the text columns {', '.join(model.columns.text)}. Give a --text for each.")
-    given = {own: table[require_column(name, table)] for own, name in zip(model.columns.text, text, strict=False)}
-    return table.assign(**given)
+def _as_trained(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    """The table with its inputs also under the names that the model knows."""
+    try:
+        return table.assign(**{own: table[resolve(name, table)] for own, name in names.items()})
+    except InputError as error:
+        raise InputError(f"{error} Name it with --text or --pair, or pass --no-header.") from None

@@ -17,7 +17,7 @@ from tunery.search.planning import first_plan, measure, named_models, space_of
 from tunery.store.backbones import add_backbone, download, folder_name
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.store.task_folder import Plan, TaskFolder
-from tunery.sweep import DEFAULT_BUDGET, Sweep
+from tunery.sweep import DEFAULT_BUDGET, Sweep, Task
 from tunery.tracking.addresses import tracking_uri, without_credentials
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
@@ -58,9 +58,10 @@ def _differences(run: RunFolder, sweep: Sweep, plans: dict[str, Plan]) -> list[s
     if set(run.tasks) != set(plans):
         return [f"its tasks are {', '.join(run.tasks)}, not {', '.join(plans)}"]
     found = _changed({"seed": run.manifest["sweep"]["seed"]}, {"seed": sweep.seed})
-    for name, settings in sweep.each_task().items():
+    for name, plan in plans.items():
         if (task := run.tasks[name]).planned:
-            before, now = task.plan.fingerprints, plans[name].fingerprints
+            settings = Task(**plan.settings)
+            before, now = task.plan.fingerprints, plan.fingerprints
             own = _changed(task.settings.model_dump(exclude=FREE_KEYS), settings.model_dump(exclude=FREE_KEYS))
             own += [f"the {split} rows differ" for split in before if before[split] != now[split]]
             found += [f"{name}: {difference}" if len(plans) > 1 else difference for difference in own]

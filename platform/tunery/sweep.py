@@ -2,6 +2,7 @@
 
 import io
 import re
+import reprlib
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,7 +32,11 @@ def _seconds(value: object) -> object:
 
 def _as_families(value: object) -> object:
     if isinstance(value, str | list):
-        return {name: {} for name in ([value] if isinstance(value, str) else value)}
+        items = [
+            item if isinstance(item, dict) else {str(item): {}}
+            for item in ([value] if isinstance(value, str) else value)
+        ]
+        value = {name: settings for item in items for name, settings in item.items()}
     return {name: settings or {} for name, settings in value.items()} if isinstance(value, dict) else value
 
 
@@ -40,7 +45,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 Parameters = dict[str, Any]
 Families = Annotated[
     dict[str, Parameters],
-    BeforeValidator(_as_families, json_schema_input_type=dict[str, Parameters | None] | list[str] | str),
+    BeforeValidator(_as_families, json_schema_input_type=dict[str, Parameters | None] | list[str | Parameters] | str),
 ]
 Method = Literal["auto", "best", "average", "vote", "greedy"]
 
@@ -208,5 +213,5 @@ def explain(errors: ValidationError, owner: str = "") -> InputError:
     error = errors.errors()[0]
     reason = error["msg"].removeprefix("Value error, ")
     key = ".".join(map(str, [owner, *error["loc"]])).strip(".")
-    value = "" if error["type"] == "missing" else f" {error['input']!r}"
+    value = "" if error["type"] == "missing" else f" {reprlib.repr(error['input'])}"
     return InputError(f"Bad {key}{value}: {reason[0].lower()}{reason[1:]}." if key else f"Bad settings: {reason}.")

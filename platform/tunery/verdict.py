@@ -24,7 +24,5 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     elif outcome["against_best_single"]:
         lines.append(Comparison(**outcome["against_best_single"]).verdict("the ensemble", "the best single model"))
     if outcome["refitted"]:
-        lines.append(
-            "The members were then trained again, on validation and test rows too. These scores are from before the refit."
-        )
+        lines.append("The members were then trained on held-out rows too. These scores are from before the refit.")
     return [line[0].upper() + line[1:] for line in lines]

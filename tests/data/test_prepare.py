@@ -138,7 +138,7 @@ def test_the_text_column_is_never_an_id_or_a_giveaway(sentences):
             "ref": [f"AB-{row}-x" for row in range(40)],
             "queue": [f"the long name of team {label[:2]} in full" for label in labels],
             "resolution": [f"closed as {it} by {who}" for it, who in zip(labels, sentences(40, 2), strict=True)],
-            "customer": sentences(40, 3, words=2),
+            "customer": [name.title() for name in sentences(40, 3, words=2)],
             "message": sentences(40),
             "label": labels,
         }

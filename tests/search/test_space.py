@@ -72,3 +72,14 @@ def test_recipes_alone_mean_no_search(planned):
 def test_a_bad_space_is_refused(planned, settings, message):
     with pytest.raises(InputError, match=message):
         planned(**settings)
+
+
+def test_families_as_a_list_with_settings(planned):
+    assert planned(families=["probe", {"ngram": {"c": 7}}]).space.starts[-1].config["c"] == 7
+
+
+def test_the_positive_class_is_checked_and_respelt(planned):
+    two = tiny.tickets().query("label != 'login'")
+    assert planned(two, positive="Billing ").task.settings.positive == "billing"
+    with pytest.raises(InputError, match="Did you mean 'billing'"):
+        planned(two, positive="biling")

@@ -5,7 +5,7 @@ from scipy import stats
 from selection.samples import NUMBER, classes, model, sure, task
 from tunery.selection.estimates import Slice, baseline, compare, interval, slice_scores, too_few
 from tunery.selection.metrics import NAMES, get_metric
-from tunery_trainables.examples import UNSEEN
+from tunery_trainables.examples import UNSEEN, Problem
 
 ACCURACY = get_metric("accuracy", classes(2))
 
@@ -103,3 +103,10 @@ def test_each_slice_has_its_own_baseline():
         Slice("b", 4, 0.5, 0.75),
         Slice("a", 2, 0.5, 1.0),
     ]
+
+
+def test_equal_models_are_close_however_many_classes_there_are():
+    problem, targets = Problem("class", tuple(map(str, range(77)))), np.arange(231) % 77
+    predictions = np.eye(77, dtype=np.float32)[np.where(np.arange(231) % 5, targets, 0)]
+    found = compare(get_metric("macro_f1", problem), targets, predictions, predictions, np.arange(231))
+    assert -0.05 < found.low < 0 < found.high < 0.05

@@ -44,8 +44,8 @@ _IRREGULAR = {
 
 def cell_text(value: Any) -> str:
     """A cell as a person would type it: nothing for a missing value, and 1 for 1.0."""
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str):  # a text that was cut inside an emoji holds a half that no encoding can write
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, bytes):

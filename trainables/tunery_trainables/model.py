@@ -92,10 +92,14 @@ class Model:
 
     def _table(self, rows: Any) -> Any:
         names = self.columns.inputs
+        if not hasattr(rows, "__iter__"):
+            raise InputError(
+                f"A model takes texts or a table, not a {type(rows).__name__}. For a file, use `tunery predict`."
+            )
         if hasattr(rows, "column_names"):  # a datasets.Dataset
             return rows[:]
         if isinstance(rows, Mapping):
-            return {name: [cells] if isinstance(cells, str) else cells for name, cells in rows.items()}
+            return {name: [cells] for name, cells in rows.items()} if any(map(np.isscalar, rows.values())) else rows
         if hasattr(rows, "columns"):
             return rows
         records = [self._record(row) for row in ([rows] if isinstance(rows, str) else rows)]

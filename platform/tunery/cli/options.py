@@ -15,6 +15,7 @@ Alias = Annotated[str, Option(help="The alias in the registry.")]
 Label = Annotated[str | None, Option(help="The column to predict, by name or number.")]
 Labels = Annotated[str | None, Option(help="A second file with the labels, by id or by line.")]
 Text = Annotated[list[str] | None, Option(help="A text column. Several are joined.")]
+Pair = Annotated[str | None, Option(help="The column with the second text of a pair.")]
 Method = Annotated[str | None, Option(help="The ensemble: auto, best, average, vote or greedy.")]
 MaxMembers = Annotated[int | None, Option(help="The most models that prediction may run.")]
 

@@ -30,7 +30,7 @@ def run(
     models: Annotated[Words, Option("--model", help="A pretrained model: a Hub name or a folder.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what was understood, and stop.")] = False,
     as_json: shared.Json = False,
-    pair: Annotated[Word, _about(COLUMNS, "The second text of a pair.")] = None,
+    pair: shared.Pair = None,
     options: Annotated[Words, _about(COLUMNS, "An option of a multiple choice.", "--option", "--options")] = None,
     spans: Annotated[Words, _about(COLUMNS, "A word to find in the text.", "--span", "--spans")] = None,
     before: Annotated[Word, _about(COLUMNS, "The context before the text.")] = None,

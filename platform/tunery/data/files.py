@@ -20,5 +20,7 @@ def open_file(path: Path, mode: str = "rt", encoding: str | None = None) -> Any:
 
 def detect_encoding(path: Path) -> str:
     with open_file(path, "rb") as file:
-        telling = next((line for line in file if not line.isascii() or b"\0" in line), b"")
+        # Zero bytes at the very start mean UTF-16. Later on they are just stray bytes.
+        lines = (line.replace(b"\0", b"") if number else line for number, line in enumerate(file))
+        telling = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
     return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8"

@@ -50,11 +50,17 @@ def find_header(sample: Sequence[Row], expect: Sequence[str], header: bool | Non
     if header is False:
         return None
     if (named := named_header(sample, expect)) is not None:
-        return named
+        # Among texts alone, one that reads `text` is just a row, unless a blank line sets it off from a title.
+        among_texts = named and filled(sample[named - 1]) and max(map(len, sample)) == 1
+        return None if among_texts and not header else named
     enough = min(2, max(map(filled, sample)))
     first = next(position for position, row in enumerate(sample) if filled(row) >= enough)
     trained_without = any(name.startswith("column") and column_number(name) for name in expect)
-    return first if header or (not trained_without and _reads_as_names(sample[first:])) else None
+    if header or trained_without or not _reads_as_names(sample[first:]):
+        return first if header else None
+    if expect and all(map(str.isdigit, expect)) and any(" " in cell.strip() for cell in sample[first]):
+        raise InputError(f"Row {first + 1} may be a header or a row of data. Say which: --header or --no-header.")
+    return first
 
 
 def _reads_as_names(rows: Sequence[Row]) -> bool:

@@ -8,11 +8,9 @@ import pandas as pd
 
 from tunery_trainables.errors import InputError, unknown
 
-_SPLIT_NAMES = {"train": "train", "validation": "validation", "valid": "validation"} | {
-    "val": "validation",
-    "dev": "validation",
-    "test": "test",
-}
+_SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
+    ["validation", "valid", "val", "dev", "eval"], "validation"
+)
 
 
 def is_dataset(source: object, kind: str = "Dataset") -> bool:
@@ -44,7 +42,11 @@ def splits(dataset_dict: Any) -> dict[str, Any]:
         return {"train": next(iter(dataset_dict.values()))}
     if "train" not in dataset_dict:
         raise InputError(f"The data set has no train split, only {', '.join(dataset_dict)}. Pass one of them.")
-    return {_SPLIT_NAMES[name]: part for name, part in dataset_dict.items() if name in _SPLIT_NAMES}
+    parts: dict[str, Any] = {}
+    for name in sorted(dataset_dict, key=lambda name: "_" in name):  # `test` before `test_matched`
+        if split := _SPLIT_NAMES.get(name.partition("_")[0]):
+            parts.setdefault(split, dataset_dict[name])
+    return parts
 
 
 def frames(dataset: Any, size: int) -> Iterator[pd.DataFrame]:

@@ -18,7 +18,10 @@ def join_labels(
     # The two files need not share a dialect: a table's labels are often a bare list.
     options = ReadOptions(encoding=options.encoding)
     labels = read_table(source, options, [label, own_id] if own_id else [label])
-    if len(labels.columns) == 1:
+    numbered = labels.iloc[:, 0].tolist() == list(map(str, range(len(table))))
+    if numbered and not own_id and list(labels.columns[:-1]) == ["column1"] and labels.columns[-1] != "column2":
+        values = labels.iloc[:, -1].tolist()  # pandas writes its row numbers under an empty name
+    elif len(labels.columns) == 1:
         values = _by_line(read_table(source, options.model_copy(update={"header": False}), [label]), table, source)
     else:
         values = _by_id(labels, table, source, label, own_id)

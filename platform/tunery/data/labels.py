@@ -16,12 +16,16 @@ from tunery_trainables.columns import Columns
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Problem
 
+_ERROR_CELL = re.compile(r"#(n/a|div/0!|name\?|(null|num|ref|value)!)")  # a spreadsheet's, which is no label
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 
 
 def label_key(label: str) -> str:
     """What two spellings of one class share. `Spam ` is `spam` and 1.0 is 1, but 007 is not 7."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    if _ERROR_CELL.fullmatch(key):
+        return ""
+    key = re.sub(r"^'(?=[=+@-])", "", key)  # as tunery's own CSV files guard a would-be formula
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
 
 

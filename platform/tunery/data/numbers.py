@@ -45,14 +45,13 @@ def _written_with(mark: str, texts: pd.Series) -> pd.Series:
 def parse_times(cells: pd.Series, form: str | None) -> np.ndarray:
     """Values that sort as the column's dates or numbers do."""
     texts = cells.str.strip()
-    if not form and pd.to_numeric(texts.head(100), errors="coerce").notna().all():
-        readings = [pd.to_numeric(texts, errors="coerce")]
-    else:
-        forms = [form] if form else _likely_forms(texts.iloc[0])
-        try:
-            readings = [pd.to_datetime(texts, format=it, errors="coerce", utc=True) for it in forms]
-        except ValueError as error:
-            raise InputError(f"--time-format {form!r} is not valid ({error}). Write it as %d/%m/%Y.") from None
+    forms = [form] if form else _likely_forms(texts)
+    try:
+        readings = [pd.to_datetime(texts, format=it, errors="coerce", utc=True) for it in forms]
+    except ValueError as error:
+        raise InputError(f"--time-format {form!r} is not valid ({error}). Write it as %d/%m/%Y.") from None
+    if not form and not any(reading.notna().all() for reading in readings):
+        forms, readings = ["%m/%d/%Y", "%d/%m/%Y"], _loose_readings(texts)
     complete = [reading.rank(method="dense").to_numpy() for reading in readings if reading.notna().all()]
     if not complete:
         odd = cells[max(readings, key=pd.Series.count).isna()]
@@ -68,7 +67,20 @@ def parse_times(cells: pd.Series, form: str | None) -> np.ndarray:
     return complete[0]
 
 
-def _likely_forms(text: str) -> list[str]:
+def _loose_readings(texts: pd.Series) -> list[pd.Series]:
+    """As numbers, or else each date by itself: slow, and so only where no one form fits them all."""
+    if pd.to_numeric(texts.head(100), errors="coerce").notna().all():
+        return [pd.to_numeric(texts, errors="coerce")]
+    dated = texts.where(texts.str.contains(r"\d\W+\w+\W+\d|[A-Za-z]{3}.*\d{4}"))  # pandas would take `now`
+    return [pd.to_datetime(dated, format="mixed", dayfirst=it, errors="coerce", utc=True) for it in (False, True)]
+
+
+def _likely_forms(texts: pd.Series) -> list[str]:
+    text = texts.iloc[0]
+    if re.fullmatch(r"[-+]?\d+\.?\d*", text):  # some dates read as numbers too, in the wrong order
+        if texts.str.fullmatch(r"\d\d?\.(19|20)\d\d").all():
+            return ["%m.%Y"]
+        return ["%d%m%Y", "%m%d%Y"] if texts.str.fullmatch(r"\d{4}(19|20)\d\d").all() else []
     if re.match(r"\d{4}-\d\d", text):
         return ["ISO8601"]
     with warnings.catch_warnings(action="ignore"):  # pandas warns when a day can only be first

@@ -65,8 +65,7 @@ def partition(
     for name, table in given.items():
         pool = _leave_out(pool, table, HASH, name, notices)
 
-    validation_share, test_share = (0 if name in given else _share(name, settings, len(pool)) for name in SPLITS[1:])
-    shares = validation_share, test_share
+    shares = (0 if "validation" in given else settings.validation_share, 0 if "test" in given else settings.test_share)
     side = _sides(pool, problem, settings, shares)
     frames = {name: given.get(name, pool[side == number]) for number, name in enumerate(SPLITS)}
     if (settings.time or settings.group) and any(shares):
@@ -77,19 +76,20 @@ def partition(
         notices.append("There are too few rows or groups to hold out a test split.")
     notices += _leaks(frames, settings)
 
-    train = frames["train"]
-    if settings.max_rows and len(train) > settings.max_rows:
-        chosen = splits.sample(train[HASH].to_numpy(), _strata(train, problem), settings.max_rows, settings.split_seed)
-        frames["train"] = train.iloc[chosen]
-        notices.append(f"Training uses a sample of {len(chosen):,} of the {len(train):,} training rows.")
+    # Every trial predicts the held-out rows. The spare ones stay unused, so that no row changes its split.
+    limits = {name: MOST_HELD_OUT for name in SPLITS[1:] if name not in given}
+    limits = {name: most for name, most in limits.items() if f"{name}_share" not in settings.model_fields_set}
+    for name, most in (limits | {"train": settings.max_rows or len(pool)}).items():
+        if len(rows := frames[name]) > most:
+            frames[name] = rows.iloc[
+                splits.sample(rows[HASH].to_numpy(), _strata(rows, problem), most, settings.split_seed)
+            ]
+            notices.append(
+                f"Training uses a sample of {most:,} of the {len(rows):,} training rows."
+                if name == "train"
+                else f"A sample of {most:,} of the {len(rows):,} {name} rows is used. Set --{name}-share to use all."
+            )
     return {name: frame.drop(columns=_TEXT_GROUP) for name, frame in frames.items()}, notices
-
-
-def _share(split: str, settings: DataSettings, rows: int) -> float:
-    """Every trial predicts the held-out rows, so unless the user sets a share there is a limit to them."""
-    key = f"{split}_share"
-    share = getattr(settings, key)
-    return share if key in settings.model_fields_set else min(share, MOST_HELD_OUT / rows)
 
 
 def _sides(pool: pd.DataFrame, problem: Problem, settings: DataSettings, shares: tuple[float, float]) -> np.ndarray:

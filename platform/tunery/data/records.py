@@ -54,7 +54,8 @@ def _records(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if {"columns", "data"} <= document.keys():
-        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+        names = [next(iter(it.values()), "") if isinstance(it, dict) else str(it) for it in document["columns"]]
+        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in document["data"]]
     nested = [key for key, it in document.items() if isinstance(it, list) and it and isinstance(it[0], dict)]
     if len(nested) > 1:
         raise InputError(f"It holds several lists of rows ({', '.join(nested)}). Save each as its own file.")
@@ -73,6 +74,8 @@ def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """A record's cells, with those of nested objects under dotted names such as `data.text`."""
     cells = {}
     for key, value in record.items():
+        if isinstance(value, list) and len(value) == 1:  # labelling tools wrap each annotation in a list
+            (value,) = value
         if isinstance(value, dict):
             cells.update(flatten(value, f"{prefix}{key}."))
         else:

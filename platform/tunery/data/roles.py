@@ -81,12 +81,24 @@ def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Co
 
 
 def _infer_text(table: pd.DataFrame, free: list[str], label: str) -> str:
-    words = _candidates(table, free, label)
-    ranked = sorted(words, key=words.__getitem__, reverse=True)
+    words, sample = _candidates(table, free, label), _sample(table)
+    words = {name: words[name] for name in sorted(words, key=words.__getitem__, reverse=True)}
+    telling = [name for name in words if _spells_out(sample[name], sample[label])]
+    ranked = [name for name in words if name not in telling]
+    if telling and not (ranked and words[ranked[0]] >= 3):
+        raise InputError(
+            f"Column {telling[0]!r} spells out the label in nearly every row, and no other clearly holds text. "
+            "Name the text column with --text."
+        )
     if not ranked:
         raise InputError(f"No column of {listing(list(table), 20)} looks like text. Name it with --text.")
-    # Names and places are no rivals to sentences, but a subject line is one to a body.
-    rivals = [name for name in ranked if words[name] >= min(3, words[ranked[0]] / 2)]
+
+    def is_rival(name: str) -> bool:
+        """Names and places are no rivals to sentences, but a subject line or a search query is."""
+        is_phrase = words[name] >= 1.5 and sample[name].str.contains(r"(?:^|\s)[a-zß-ÿа-я]").mean() > 0.5
+        return is_phrase or words[name] >= min(3, words[ranked[0]] / 2)
+
+    rivals = list(filter(is_rival, ranked))
     if len(rivals) > 1:
         raise InputError(
             f"Several columns hold text: {listing(rivals, 20)}. "
@@ -99,7 +111,7 @@ def _candidates(table: pd.DataFrame, free: list[str], label: str) -> dict[str, f
     """The mean number of words of each column that may be the text."""
     sample = _sample(table)
     labels = sample[label].str.strip().str.casefold()
-    words, telling = {}, set()
+    words = {}
     for name in free:
         cells = sample[name].str.strip().str.casefold()
         letters = cells.str.count(r"[^\x00-@\[-`{-~]").sum()
@@ -112,9 +124,12 @@ def _candidates(table: pd.DataFrame, free: list[str], label: str) -> dict[str, f
         if _ID_NAME.search(name) or is_code or is_category or is_alias or letters <= cells.str.len().sum() / 2:
             continue
         words[name] = _words(cells)
-        if np.mean([len(it) > 2 and it in cell for it, cell in zip(labels, cells, strict=True)]) > 0.9:
-            telling.add(name)
-    return {name: count for name, count in words.items() if name not in telling}
+    return words
+
+
+def _spells_out(cells: pd.Series, labels: pd.Series) -> bool:
+    pairs = zip(labels.str.strip().str.casefold(), cells.str.casefold(), strict=True)
+    return bool(np.mean([len(label) > 2 and label in cell for label, cell in pairs]) > 0.9)
 
 
 def _determines(cells: pd.Series, labels: pd.Series) -> bool:

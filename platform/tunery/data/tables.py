@@ -60,7 +60,8 @@ def source_splits(source: object) -> dict[str, object]:
         if not (isinstance(source, str) and is_hub_name(source)):
             raise _no_file(source)
         source = hub.load(source)
-    return hub.splits(source) if hub.is_dataset(source, "DatasetDict") else {"train": source}
+    by_split = isinstance(source, dict) and all(isinstance(part, pd.DataFrame) for part in source.values())
+    return hub.splits(source) if by_split or hub.is_dataset(source, "DatasetDict") else {"train": source}
 
 
 def _path(source: str | Path) -> Path:
@@ -83,6 +84,8 @@ def _no_file(source: str | Path) -> InputError:
 def _file_chunks(path: Path, options: ReadOptions, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
     suffix = format_suffix(path)
     try:
+        if suffix == ".zip":
+            raise InputError("It is an archive. Unpack it, and name the file inside.")
         if suffix in (".parquet", ".pq"):
             yield from _parquet_chunks(path, rows)
         elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):

@@ -13,7 +13,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from tunery.data.files import open_file
+from tunery.data.files import format_suffix, open_file
 from tunery_trainables.errors import InputError
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -22,8 +22,11 @@ _HARMLESS = re.compile(r"\s*([-+]?[\d.,]+([eE][-+]?\d+)?%?|[-+]+|[=@])\s*")
 
 def write_csv(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
     """Stream the chunks to a file or to standard output. A would-be formula gets a leading apostrophe."""
+    suffix = format_suffix(out) if out else ""
+    if suffix.startswith((".xls", ".json", ".parquet", ".ods")):
+        raise InputError(f"Predictions are written as CSV or TSV, not {suffix}. End --out with .csv or .tsv.")
     with output(out) as file:
-        writer = csv.writer(file, lineterminator="\n")
+        writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",", lineterminator="\n")
         for number, chunk in enumerate(chunks):
             if number == 0:
                 writer.writerow(_as_text(str(name)) for name in chunk.columns)

@@ -6,6 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
+from tunery.data.labels import label_key
+from tunery.data.published import default_metric
 from tunery.data.task import TaskData
 from tunery.errors import InputError
 from tunery.search.placement import CORE_FLOPS, Placement
@@ -15,6 +17,7 @@ from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import Task
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.tokens import tokenise
+from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Workload, get_family
 
@@ -26,9 +29,12 @@ SAMPLE = 300
 
 def first_plan(settings: Task, data: TaskData) -> Plan:
     """A plan without models, which are added once the hardware is known."""
-    from tunery.data.published import default_metric
-
     name = settings.metric or (default_metric(data.published) if data.published else None)
+    if settings.positive is not None:
+        labels = {label_key(label): label for label in data.problem.labels}
+        if label_key(settings.positive) not in labels:
+            raise unknown("--positive class", settings.positive, data.problem.labels)
+        settings = settings.model_copy(update={"positive": labels[label_key(settings.positive)]})
     metric = get_metric(name, data.problem, settings.positive)
     if settings.method == "vote" and data.problem.kind == "number":
         raise InputError("Numbers cannot be voted on. Use method: average.")

@@ -39,8 +39,8 @@ def difference_bounds(
 ) -> tuple[float, float]:
     """Both models meet the same resamples, so what they share cancels."""
     if metric.tallied:
-        first_low, first_high = _bootstrap(metric, targets, first, groups)
-        second_low, second_high = _bootstrap(metric, targets, second, groups)
+        first_low, first_high = _bootstrap(metric, targets, first, groups, paired=True)
+        second_low, second_high = _bootstrap(metric, targets, second, groups, paired=True)
         return np.quantile(first_low - second_high, TAIL), np.quantile(first_high - second_low, 1 - TAIL)
     scores = metric(targets, first), metric(targets, second)
     margin = _margin(_jackknife(metric, targets, first, groups) - _jackknife(metric, targets, second, groups))
@@ -50,7 +50,7 @@ def difference_bounds(
 
 
 def _bootstrap(
-    metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray
+    metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray, paired: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Resampled scores with the imaginary group wrong, and with it right. The draws depend on groups only."""
     rng = np.random.default_rng(0)
@@ -58,11 +58,11 @@ def _bootstrap(
     resampled = np.tensordot(rng.exponential(size=(DRAWS, len(tallies))), tallies, 1)
     sizes = np.unique(groups, return_counts=True)[1]
     weights = rng.exponential(size=(DRAWS, 1, 1)) * (sizes @ sizes / sizes.sum())  # a typical row's group
-    wrong, right = _imaginary_tallies(metric, tallies.sum(axis=0))
+    wrong, right = _imaginary_tallies(metric, tallies.sum(axis=0), paired)
     return metric.formula(resampled + weights * wrong), metric.formula(resampled + weights * right)
 
 
-def _imaginary_tallies(metric: Metric, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _imaginary_tallies(metric: Metric, total: np.ndarray, paired: bool) -> tuple[np.ndarray, np.ndarray]:
     """One wrong row and one right row, spread over the classes."""
     _, predicted, actual = total
     classes = predicted + actual > 0
@@ -73,7 +73,8 @@ def _imaginary_tallies(metric: Metric, total: np.ndarray) -> tuple[np.ndarray, n
     if metric.name not in ("accuracy", "weighted_f1"):
         # Where classes count equally, rare ones carry the doubt, and each may hide errors of its own.
         rows = classes / np.sqrt(np.maximum(actual, 1))
-        rows /= np.linalg.norm(rows)
+        # Two models share most of those, so a comparison adds just one row on which they disagree.
+        rows /= rows.sum() if paired else np.linalg.norm(rows)
     return np.array([0 * rows, rows, rows]), np.array([rows, rows, rows])
 
 

@@ -7,7 +7,8 @@ import pandas as pd
 from tunery.data.published._downloads import Upstream
 from tunery.data.published._task import PublishedTask, Submission
 
-_ADDRESS = "wangcunxiang/SemEval2020-Task4-Commonsense-Validation-and-Explanation/c55b1a9e6cb66997675f85073e17a9522cf38c2c/ALL data"
+_ADDRESS = "wangcunxiang/SemEval2020-Task4-Commonsense-Validation-and-Explanation/"
+_ADDRESS += "c55b1a9e6cb66997675f85073e17a9522cf38c2c/ALL data"
 TRAIN = Upstream(
     "comve/train",
     f"{_ADDRESS}/Training  Data",
