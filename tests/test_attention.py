@@ -34,7 +34,7 @@ def folder(tiny_backbone, tmp_path_factory):
         place = backbone and str(backbone.folder)
         members.append({"family": family, "config": config, "backbone": place, "states": [family]})
     columns = Columns(text=("text",), pair="pair", spans=("filler",)).to_dict()
-    manifest = {"format": FORMAT, "columns": columns, "members": members, "blend": Blend().to_dict()}
+    manifest = {"format": FORMAT, "columns": columns, "members": members, "blend": Blend(weights=(1, 1)).to_dict()}
     (folder / MANIFEST).write_text(json.dumps(manifest | asdict(problem)))
     return folder
 
@@ -80,5 +80,5 @@ def test_a_row_or_member_that_cannot_be_shown_is_refused(folder, tmp_path, chang
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setattr("tunery_trainables.preconditions.find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"tunery\[attention\]"):
+    with pytest.raises(InputError, match="pip install bertviz"):
         attention(str(folder), **ROW)

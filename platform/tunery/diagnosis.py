@@ -8,8 +8,9 @@ from tunery.progress import Progress
 from tunery.search import costs
 from tunery.search.placement import Placement
 from tunery.search.planning import space_of
+from tunery.search.space import Candidate
 from tunery.store.run_folder import RunFolder
-from tunery.store.task_folder import TaskFolder
+from tunery.store.task_folder import Sizes, TaskFolder
 from tunery_trainables.family import get_family
 
 START_UP_SECONDS = 30
@@ -57,7 +58,13 @@ def _left_out(task: TaskFolder, placement: Placement) -> list[str]:
     notes = []
     for what, candidates in missed.items():
         if candidates:
-            seconds = min(costs.by_formula(it.arm, it.config, task.sizes()).total for it in candidates)
+            seconds = min(_least_seconds(candidate, task.sizes()) for candidate in candidates)
             enough = 60 * math.ceil((1.5 * seconds + START_UP_SECONDS + max(t.ended_at for t in trials)) / 60)
             notes.append(f"{what} did not fit into the time. About --budget {spell(enough)} would have room for it.")
     return notes
+
+
+def _least_seconds(candidate: Candidate, sizes: Sizes) -> float:
+    estimate = costs.by_formula(candidate.arm, candidate.config, sizes)
+    share = 1 if candidate.name else min(1, 2 * costs.least_share(candidate.config, sizes.train))
+    return estimate._replace(training=estimate.training * share).total

@@ -238,8 +238,8 @@ def test_a_missing_extra_embedder_or_tagger_is_refused_before_training(monkeypat
     with pytest.raises(InputError, match="needs a function"):
         space(TEXTS, families="embedder")
     monkeypatch.setattr("tunery_trainables.preconditions.find_spec", lambda _: None)
-    for parameters, extra in ({"syntax": "pos"}, "syntax"), ({"lemmatise": True}, "lemmas"):
-        with pytest.raises(InputError, match=rf"tunery\[{extra}\]"):
+    for parameters, package in ({"syntax": "pos"}, "spacy"), ({"lemmatise": True}, "simplemma"):
+        with pytest.raises(InputError, match=f"pip install {package}"):
             space(TEXTS, families={"ngram": parameters})
 
 

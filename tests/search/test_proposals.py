@@ -114,3 +114,23 @@ PEERS = [curve(0.78, 0.80), curve(0.60, 0.70, 0.78, 0.82), curve(0.75, 0.81)]
 )
 def test_only_hopeless_trials_are_stopped(fraction, merit, peers, hopeless):
     assert is_hopeless(curve(merit), Point(fraction, merit, merit, None), peers) == hopeless
+
+
+def test_dear_trials_widen_their_class_weights_step_by_step(planned):
+    plan = planned(families={"finetune": {"epochs": 1}}, trials=12)
+    proposer, moves = Proposer(plan.task, plan.space, 0), []
+    known = plan.space.starts[0].config["class_weights"]
+    while trial := start(proposer):
+        ratios = [weight / known[label] for label, weight in trial.config["class_weights"].items()]
+        moves.append(max(ratios) / min(ratios))
+    assert all(move <= 1.02 * 1.5 ** max(1, number) for number, move in enumerate(moves))
+    assert max(moves) > 3
+
+
+def test_a_later_trial_never_gets_a_smaller_sample(planned):
+    plan = planned(tiny.tickets(8000), families=["ngram"], near_duplicates=False)
+    proposer = Proposer(plan.task, plan.space, 0)
+    first = train(plan, proposer, start(proposer))
+    end(proposer, first, estimate=1.0, seconds=1000.0)
+    assert first.rows is None
+    assert start(proposer, 400) is None

@@ -11,6 +11,7 @@ from tunery_trainables.family import get_family
 from tunery_trainables.recipe import estimate_cost
 
 SETUP_SECONDS = 0.3  # per fit
+LEAST_SHARE, LEAST_ROWS = 0.5, 3000
 
 
 class Estimate(NamedTuple):
@@ -40,6 +41,11 @@ def by_formula(arm: Arm, config: dict[str, Any], sizes: Sizes) -> Estimate:
     checks = (1 + family.anytime) * (workload.prediction_flops / workload.training_flops) ** family.pretrained
     validation = SETUP_SECONDS + cost.predict * sizes.validation * checks
     return Estimate(cost.train * sizes.train, validation, cost.predict * sizes.test).scaled(sizes.fits)
+
+
+def least_share(config: dict[str, Any], rows: int) -> float:
+    """How much of its schedule makes a shortened trial worth starting: half, or on a large file some rows."""
+    return min(LEAST_SHARE, LEAST_ROWS / (rows * config.get("epochs", 1)))
 
 
 def correction(family: str, backbone: str | None, trials: list[Trial]) -> float:

@@ -10,7 +10,8 @@ from tunery.sweep import Sweep
 from tunery_trainables.encoders.backbone import Backbone
 
 # Rates that training reaches, per second. They only seed the cost model, which measures the true ones.
-CORE_FLOPS, BFLOAT16_CORE_FLOPS, GPU_FLOPS = 60e9, 200e9, 20e12
+CORE_FLOPS, GPU_FLOPS = 60e9, 20e12
+BFLOAT16_CORE_FLOPS = 200e9, 75e9  # training, and prediction in float32
 DRIVER_MEMORY = 1.5e9  # Ray's own processes and the MLflow mirror
 SMALL_MODEL = 50e6  # weights per token: anything below base size
 SMALL_MODELS_SHARE = 0.25
@@ -47,10 +48,8 @@ class Placement:
         cores = int(min((node["CPU"] for node in hardware.nodes if node.get("CPU")), default=1))
         spare = cores // workers if workers and not sweep.address else 0
         cpus = sweep.cpus_per_trial or max(1, min(4, cores // 4), min(16, spare))
-        speed = cpus**0.8
-        return cls(
-            cpus, 0, workers, (BFLOAT16_CORE_FLOPS if hardware.bfloat16 else CORE_FLOPS) * speed, CORE_FLOPS * speed
-        )
+        training, prediction = BFLOAT16_CORE_FLOPS if hardware.bfloat16 else (CORE_FLOPS, CORE_FLOPS)
+        return cls(cpus, 0, workers, training * cpus**0.8, prediction * cpus**0.8)
 
     def request(self, backbone: Backbone | None) -> Request:
         if backbone is None or self.gpus is not None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tunery.search import costs
+from tunery.search.domains import PerClass
 from tunery.search.parameters import CLASS_WEIGHTS
 from tunery.search.space import Arm, Candidate, Space
 from tunery.search.study import Study
@@ -17,8 +18,7 @@ from tunery_trainables.family import get_family
 from tunery_trainables.weighting import class_weights
 
 FREE_DRAWS = 6
-LEAST_SHARE = 0.5  # of its schedule, for a shortened trial to be worth starting
-LEAST_ROWS = 3000  # or this many rows, once over, on a large file
+WEIGHT_REACH = math.log(1.5)  # per trial of an arm
 LEAST_SAMPLE = 500
 SAMPLE_TIME = 0.25  # of the time left, for a family that trains on a sample in order to fit
 # Trials without a real gain before an arm is left alone.
@@ -67,11 +67,11 @@ class Proposer:
         arms = self._open_arms(history)
         for arm in [None] * FREE_DRAWS + arms if arms else []:
             if (drawn := self.study.ask(arm)).arm in arms:
-                yield drawn
+                yield self._tempered(drawn, history)
         # What is left of the budget may still fit the quickest start of a good arm, with another seed.
         for arm in arms:
             if get_family(arm.family).seeded:
-                yield next(s for s in self.space.starts if s.arm is arm)._replace(origin="search")
+                yield self._first_start(arm)._replace(origin="search")
 
     def _start_order(self, start: Candidate) -> tuple[bool, float]:
         """Cheapest first, but every model gets one long trial before any gets a second."""
@@ -93,6 +93,27 @@ class Proposer:
         weights = class_weights(best.config[CLASS_WEIGHTS], problem, targets) * np.exp(offsets)
         found = arm.nearest(best.config | {CLASS_WEIGHTS: dict(zip(problem.labels, weights, strict=True))}, "offsets")
         return None if found.config == best.config else found
+
+    def _tempered(self, drawn: Candidate, history: list[Trial]) -> Candidate:
+        """A dear trial's class weights stay near its arm's best, within a reach that grows with each trial.
+
+        Wild weights mostly move a bias that an offset undoes for nothing, at a cost in what is learnt.
+        """
+        arm, weights = drawn.arm, drawn.config.get(CLASS_WEIGHTS, {})
+        is_dear = get_family(arm.family).anytime and self.task.settings.sampler == "tpe"
+        if not (is_dear and isinstance(arm.domains.get(CLASS_WEIGHTS), PerClass)):
+            return drawn
+        alike = best_first(self._of(arm, history))
+        known = (alike[0] if alike else self._first_start(arm)).config[CLASS_WEIGHTS]
+        moves = {label: math.log(weights[label] / known[label]) for label in weights}
+        kept = WEIGHT_REACH * max(1, len(alike)) / (max(moves.values()) - min(moves.values()) or 1e-9)
+        if kept >= 1:
+            return drawn
+        nearer = {label: known[label] * math.exp(move * kept) for label, move in moves.items()}
+        return arm.nearest(drawn.config | {CLASS_WEIGHTS: nearer}, "")._replace(origin="search")
+
+    def _first_start(self, arm: Arm) -> Candidate:
+        return next(start for start in self.space.starts if start.arm is arm)
 
     def _open_arms(self, history: list[Trial]) -> list[Arm]:
         """The arms that are still worth trying, the best first."""
@@ -123,13 +144,15 @@ class Proposer:
             if share < 1:
                 return None
         elif family.anytime:
-            seen = share * rows * candidate.config.get("epochs", 1)
-            if share < LEAST_SHARE and seen < LEAST_ROWS:
+            if share < costs.least_share(candidate.config, rows):
                 return None
+            seen = share * rows * candidate.config.get("epochs", 1)
             rows = min(rows, math.ceil(2 * seen)) if share < 1 else rows  # spares tokenising all the rest
         elif estimate.total > seconds * SAMPLE_TIME:
-            sample = int(rows * seconds * SAMPLE_TIME / estimate.total)
-            rows = min(rows, max(LEAST_SAMPLE, 2 ** sample.bit_length() // 2, LEAST_ROWS * (share == 1)))
+            sample = 2 ** int(rows * seconds * SAMPLE_TIME / estimate.total).bit_length() // 2
+            # Never fewer rows than an earlier trial had: this one could only be worse.
+            earlier = [trial.rows or rows for trial in alike if trial.usable]
+            rows = min(rows, max(LEAST_SAMPLE, sample, costs.LEAST_ROWS * (share == 1), *earlier))
             if costs.by_formula(arm, candidate.config, self.task.sizes(rows)).total * factor > seconds:
                 return None
         number = len(self.task.trials())
