@@ -17,6 +17,7 @@ from tunery.store.ledger import Ledger, Trial
 from tunery.tracking.client import connect, experiment_id
 
 TRIALS = 12
+KINDS = ("sweep", "trial", "ensemble")
 EXAMPLE = Path(__file__).parents[1] / "examples" / "support_tickets.csv"
 COMMAND = [sys.executable, "-P", "-m", "tunery", "run", str(EXAMPLE), "--label", "intent", "--family", "ngram"]
 COMMAND += ["--trials", str(TRIALS), "--out", "run"]
@@ -26,9 +27,15 @@ def launch(home: Path) -> psutil.Popen:
     return psutil.Popen(COMMAND, cwd=home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def kill_after(seconds: float, home: Path) -> bool:
+def ended_trials(home: Path) -> list[Trial]:
+    return [trial for trial in Ledger(home / "run/ledger.jsonl").trials() if trial.ended]
+
+
+def kill_after(trials: int, seconds: float, home: Path) -> bool:
     """Whether the sweep was still running."""
     process = launch(home)
+    while len(ended_trials(home)) < trials and process.poll() is None:
+        time.sleep(0.01)
     time.sleep(seconds)
     if process.poll() is not None:
         return False
@@ -55,29 +62,21 @@ def check(home: Path, before: list[Trial]) -> None:
     assert [it.info.status for it in runs["sweep"] + runs["ensemble"]] == ["FINISHED"] * 2
 
 
-KINDS = ("sweep", "trial", "ensemble")
-
-
 def main(kills: int = 20, seed: int = 0) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.monotonic()
-        assert launch(Path(folder)).wait() == 0
-        duration = time.monotonic() - began
     moments, done = random.Random(seed), 0
     while done < kills:
+        # One kill in five falls into start-up, one into selection and export, and the rest into the search.
+        searching = (moments.randint(1, TRIALS - 1), 0.1)
+        trials, reach = moments.choice([(0, 10), (TRIALS, 1.5), searching, searching, searching])
         with tempfile.TemporaryDirectory() as folder:
-            # Later moments are likelier, since the first third of a short run is start-up.
-            home, moment = Path(folder), duration * moments.random() ** 0.6
-            if not kill_after(moment, home):
+            home, seconds = Path(folder), moments.uniform(0, reach)
+            if not kill_after(trials, seconds, home):
                 continue
-            before = [trial for trial in Ledger(home / "run/ledger.jsonl").trials() if trial.ended]
+            before = ended_trials(home)
             assert launch(home).wait() == 0, "the resume failed"
             check(home, before)
             done += 1
-            print(
-                f"{done}: killed at {moment:.1f} of {duration:.0f} s with {len(before)} trials ended; consistent",
-                flush=True,
-            )
+            print(f"{done}: killed {seconds:.2f} s after {trials} trials had ended; consistent", flush=True)
 
 
 if __name__ == "__main__":
