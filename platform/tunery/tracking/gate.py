@@ -46,7 +46,7 @@ def beats_majority(challenger: Model, rows: Rows | None) -> str:
         found = compare(_metric(challenger), targets, challenger.predict_examples(examples), guess, groups)
     else:
         found = Comparison(**challenger.manifest["outcome"]["against_majority"])
-    verdict = found.verdict("the model", "the mean" if challenger.problem.kind == "number" else "the majority class")
+    verdict = found.verdict("This model", "the mean" if challenger.problem.kind == "number" else "the majority class")
     if found.low <= 0:
         raise PromotionRefused(f"{verdict} {WAYS_OUT}")
     return verdict
