@@ -38,7 +38,7 @@ def main(sizes: list[int]) -> None:
             path = Path(folder) / "tickets.csv"
             write_tickets(path, rows)
             started = time.perf_counter()
-            data = prepare(DataSettings(data=str(path)))
+            data = prepare(DataSettings(data=str(path), validation_share=0.15, test_share=0.15))
             split = time.perf_counter() - started
             assert sum(len(data.examples(name)) for name in SPLITS) == rows
             examples = time.perf_counter() - started - split
