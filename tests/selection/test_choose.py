@@ -168,3 +168,12 @@ def test_folds_keep_groups_whole_and_classes_even():
 def test_wrong_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         select(*search([1.0]), METRIC, **options)
+
+
+def test_auto_takes_one_model_when_more_gain_nothing():
+    rng, targets = np.random.default_rng(0), np.arange(200) % 2
+    doubts = rng.uniform(0, 0.4, (4, 200, 1))
+    perfect = list(np.abs(np.eye(2)[targets] - doubts).astype(np.float32))
+    metric = get_metric("accuracy", Problem("class", ("a", "b")))
+    assert len(select(perfect, targets, np.arange(200), metric, "greedy").members) > 1
+    assert select(perfect, targets, np.arange(200), metric).method == "best single"

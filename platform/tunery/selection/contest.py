@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tunery.selection.calibration import calibrate_for
-from tunery.selection.methods import BAGS, Ensemble, Evidence, Method
+from tunery.selection.methods import BAGS, SINGLE, Ensemble, Evidence, Method
 from tunery.selection.metrics import Metric
 from tunery.selection.resampling import Folds, clearly_better
 from tunery.selection.rules import corrections_help, fit_rule
@@ -58,6 +58,8 @@ class Contest:
         default = next(iter(results))
         clear = [name for name in results if clearly_better(results[name], results[default])]
         winner = max(clear, key=lambda name: results[name].mean(), default=default)
+        if SINGLE in results and np.array_equal(results[SINGLE], results[winner]):
+            winner = SINGLE  # more members would cost time and gain nothing
         return distinct[winner], {name: self._mean_score(repeats) for name, repeats in held_out.items()}
 
     def build(self, method: Method) -> Ensemble:

@@ -11,6 +11,7 @@ from tunery_trainables.blend import Blend, How
 
 BAGS = 12
 STEPS = 8
+SINGLE = "best single"
 
 
 @dataclass(frozen=True)
@@ -104,5 +105,5 @@ def _bagged_weights(overlaps: np.ndarray) -> np.ndarray:
 
 def _ensemble(name: str, members: list[int], how: How, weights: Iterable[float]) -> Ensemble:
     if len(members) == 1:
-        return Ensemble("best single", members, Blend())
+        return Ensemble(SINGLE, members, Blend())
     return Ensemble(name, members, Blend(how, tuple(map(float, weights))))
