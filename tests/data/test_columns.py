@@ -57,3 +57,8 @@ def test_spans_fill_a_blank_or_find_a_word(text, words, marked):
     for start, end in sorted(set(example.spans) - {(0, 0)}, reverse=True):
         shown = f"{shown[:start]}[{shown[start:end]}]{shown[end:]}"
     assert (shown, len(example.spans)) == (marked, len(words))
+
+
+def test_accents_stored_apart_and_half_an_emoji():
+    examples = Columns(text=("text",)).examples({"text": ["caf\u00e9", "cafe\u0301", "cut \ud83d"]})
+    assert [example.segments[0] for example in examples] == ["caf\u00e9", "caf\u00e9", "cut \ufffd"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import repeat
@@ -142,7 +143,8 @@ class Columns:
 
 def _texts(column: Any) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else column  # far quicker than iterating a Series
-    return [(value if type(value) is str else cell_text(value)).strip() for value in values]
+    # Some systems store an accent apart from its letter.
+    return [unicodedata.normalize("NFC", cell_text(value).strip()) for value in values]
 
 
 def mark(text: str, phrases: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
