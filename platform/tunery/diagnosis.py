@@ -48,10 +48,10 @@ def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progr
 
 def _left_out(task: TaskFolder, placement: Placement) -> list[str]:
     """Recipes and fine-tuning for which the budget had no room, with a budget that would."""
-    trials, space = [trial for trial in task.trials() if trial.ended], space_of(task, placement)
+    trials = [trial for trial in task.trials() if trial.ended]
     if not trials or len(trials) >= (task.settings.trials or math.inf):
         return []
-    tried = {trial.origin for trial in trials}
+    space, tried = space_of(task, placement), {trial.origin for trial in trials}
     missed = {f"The recipe {recipe.name}": [recipe] for recipe in space.recipes if recipe.origin not in tried}
     if not any(get_family(trial.family).anytime for trial in trials):
         missed["Fine-tuning"] = [start for start in space.starts if get_family(start.arm.family).anytime]

@@ -42,7 +42,7 @@ class Supervisor:
         """Time in a cluster's queue is no part of the budget."""
         if not self.run.manifest["sweep"]["address"]:
             return
-        backbones = [task.backbone(name) for task in self.run.tasks.values() for name in task.plan.backbones.values()]
+        backbones = [backbone for task in self.run.tasks.values() for backbone in task.backbones()]
         self.driver.send(request=self.placement.request(next(iter(backbones), None)))
         with self.budget.paused():
             while self.driver.reply(timeout=30) is None:

@@ -29,7 +29,10 @@ def main(scratch: Path, address: str | None) -> None:
         from tunery.search.tuning import tune_run  # imported while the parent is still loading models
 
         while command := commands.get():
-            await_node(**command) if "request" in command else tune_run(scratch, **command)
+            if "request" in command:
+                await_node(**command)
+            else:
+                tune_run(scratch, **command)
             print("{}", file=replies)
     except Exception as error:
         lines = str(error).strip().splitlines()  # Tune wraps an error in its traceback

@@ -35,8 +35,7 @@ class SweepSearcher(Searcher):
         self.refits, self.searching = refits, not refits
         self.running: dict[str, Trial] = {}  # by Tune's trial id
         self.idle: set[str] = set()  # tasks that had nothing to run, and are asked again when a trial ends
-        tasks = [proposer.task for proposer in proposers.values()]
-        backbones = [task.backbone(name) for task in tasks for name in task.plan.backbones.values()]
+        backbones = [backbone for proposer in proposers.values() for backbone in proposer.task.backbones()]
         self.largest_request = max(map(capacity.placement.request, [None, *backbones]))
 
     def suggest(self, trial_id: str) -> Any:

@@ -142,6 +142,9 @@ class TaskFolder:
     def backbone(self, folder: str | None) -> Backbone | None:
         return Backbone.load(self.run / "backbones" / folder) if folder else None
 
+    def backbones(self) -> list[Backbone]:
+        return [Backbone.load(self.run / "backbones" / folder) for folder in self.plan.backbones.values()]
+
     def model_name(self, trial: Trial) -> str | None:
         return next((name for name, folder in self.plan.backbones.items() if folder == trial.backbone), None)
 
