@@ -4,6 +4,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 import tiny
+from tunery_trainables.encoders import kernels
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.loading import load_encoder
 from tunery_trainables.encoders.packed import LAYOUTS, PackedEncoder
@@ -82,10 +83,29 @@ def test_bfloat16_stays_close_to_float32(tiny_backbone, monkeypatch):
         assert 0 < (reduced - exact).abs().max() < 0.02
 
 
+@pytest.mark.parametrize("longest", [0, 128], ids=["fused", "plain"])
+def test_attention_in_bfloat16_ignores_padding_like_the_float32_kernel(longest, monkeypatch):
+    monkeypatch.setattr(kernels, "LONGEST_PLAIN_ATTENTION", longest)
+    torch.manual_seed(0)
+    parts, real = torch.randn(3, 4, 2, 9, 16).bfloat16(), torch.arange(9) < torch.tensor([[9], [5], [1], [7]])
+    with torch.autocast("cpu", torch.bfloat16):
+        reduced = kernels.attention(*parts, real)
+    torch.testing.assert_close(reduced.float(), kernels.attention(*parts.float(), real), atol=0.03, rtol=0)
+
+
+@pytest.mark.parametrize("pooling", ["cls", "mean"])
+def test_the_prediction_kernels_match_those_of_training(pooling, tiny_backbone, monkeypatch):
+    monkeypatch.setattr(kernels, "HAS_AVX512", torch.backends.mkldnn.is_available())
+    encoder, batch = load_encoder(tiny_backbone()), Batch.of(tokenise(tiny_backbone(), EXAMPLES, 64), CPU)
+    with torch.no_grad():
+        predicted = encoder.pool(batch, pooling)
+    torch.testing.assert_close(predicted, encoder.pool(batch, pooling))
+
+
 def test_dropout_is_unbiased_and_drawn_afresh(tiny_backbone):
     encoder = load_encoder(tiny_backbone(), dropout=0.1).train()
     torch.manual_seed(0)
-    first, second = (encoder._drop(torch.ones(999, 101)) for _ in range(2))
+    first, second = (encoder._drop(torch.ones(999, 101, requires_grad=True)).detach() for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
     assert first.mean() == pytest.approx(1, abs=0.005)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.002)

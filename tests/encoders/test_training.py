@@ -6,8 +6,10 @@ import pytest
 import torch
 
 import tiny
+from tunery_trainables.classifier import Classifier
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.families.finetune import Classifier, Finetune
+from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.optimizer import Group, Optimizer
 from tunery_trainables.schedules import Schedule
 from tunery_trainables.weighting import class_weights
 
@@ -69,11 +71,50 @@ def test_out_of_memory_is_retried_in_pieces_with_the_same_result(fitted, monkeyp
 
 def test_a_deadline_shortens_the_schedule_and_the_rate_still_decays(fitted, monkeypatch):
     monkeypatch.setattr("tunery_trainables.training.time", type("Clock", (), {"monotonic": count().__next__}))
+    factors, step = [], Optimizer.step
+    monkeypatch.setattr(Optimizer, "step", lambda self, factor: factors.append(factor) or step(self, factor))
     model, checks = fitted(deadline=60, epochs=100)  # a step takes one tick
     assert 40 < model.training.done <= 60
     assert checks[-1].fraction == 1
     assert checks[-1].share == model.training.done / 1300
-    assert model.training.optimizer.param_groups[0]["lr"] < 3e-3 / 20
+    assert factors[-1] < 1 / 20
+
+
+@pytest.mark.parametrize("size", [0.01, 100], ids=["unclipped", "clipped"])
+def test_the_optimizer_is_torchs_adamw_after_clipping(size):
+    torch.manual_seed(0)
+    ours = [torch.nn.Parameter(torch.randn(shape)) for shape in ((9, 7), (7,), (3,))]
+    theirs = [torch.nn.Parameter(parameter.detach().clone()) for parameter in ours]
+    optimizer, reference = Optimizer([Group(ours, 0.2, 0.1)]), torch.optim.AdamW(theirs, 0.1, weight_decay=0.1)
+    for step in range(1, 5):
+        for pair in list(zip(ours, theirs, strict=True))[:2]:  # no gradient reaches the third
+            pair[0].grad = torch.randn_like(pair[0]) * size * step
+            pair[1].grad = pair[0].grad.clone()
+        optimizer.step(rate_factor=0.5)
+        torch.nn.utils.clip_grad_norm_(theirs, 1.0)
+        reference.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_a_very_long_row_is_run_apart_with_the_same_result(tiny_backbone, monkeypatch):
+    monkeypatch.setenv("TUNERY_FLOAT32", "1")
+    rows = [*TRAIN[:7], Example("", ("refund " * 60,), 0)]
+
+    def trained(long_row):
+        monkeypatch.setattr("tunery_trainables.training.LONG_ROW", long_row)
+        model = Finetune(PROBLEM, {"learning_rate": 3e-3, "dropout": 0}, tiny_backbone())
+        predictions = list(model.fit(rows, VALIDATION, 0, math.inf))[-1].predictions
+        return [len(piece) for piece in model.training._pieces(np.arange(8))], predictions
+
+    (split, apart), (whole, together) = trained(30), trained(1000)
+    assert (split, whole) == ([7, 1], [8])
+    np.testing.assert_allclose(apart, together, atol=1e-4)
+
+
+def test_a_head_started_from_the_probe_is_ahead_after_one_step(fitted):
+    random, probe = (fitted(head=head, deadline=0, learning_rate=1e-5)[1][-1] for head in ("random", "probe"))
+    accuracy = [np.mean(it.predictions.argmax(1) == PROBLEM.targets(VALIDATION)) for it in (random, probe)]
+    assert accuracy[0] < 0.55 < 0.7 < accuracy[1]
 
 
 def test_validation_every_n_steps(fitted):

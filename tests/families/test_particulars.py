@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
 from sklearn.tree import DecisionTreeClassifier
 
 import tiny
+from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.inference import Rows
 from tunery_trainables.ngrams import count_ngrams
 from tunery_trainables.recipe import assemble, requirements
 
@@ -32,15 +31,14 @@ def test_the_baselines_give_shares_and_even_guesses(fit):
     assert guess.predictions.argmax(axis=1).mean() == pytest.approx(0.5, abs=0.04)
 
 
-def test_frozen_vectors_are_computed_once_and_never_trained(task, fit, tiny_backbone):
+def test_frozen_vectors_are_computed_once_and_never_trained(task, fit, tiny_backbone, monkeypatch):
     problem, train, validation = task("text")
     model = assemble("frozen", {"epochs": 1, "hidden": 8}, problem, tiny_backbone())
-    fit(model, train, validation)
+    first = fit(model, train, validation)[-1].predictions
     assert not any(name.startswith("embed") for name in model.state())
-    embed, batch = model.network.train().embed, Rows.of(model.tokens(train), len(train), "cpu").batch(np.arange(9))
-    expected = embed.encoder(batch)
-    del embed.encoder
-    torch.testing.assert_close(embed(batch), expected)
+    monkeypatch.setattr(PackedEncoder, "forward", None)
+    again = assemble("frozen", {"epochs": 1, "hidden": 8}, problem, tiny_backbone())
+    np.testing.assert_array_equal(fit(again, train, validation)[-1].predictions, first)
 
 
 def test_without_an_encoder_a_table_predicts_from_the_spans_only(task, fit, vectors):

@@ -1,6 +1,6 @@
 """Work on rows that trials, or an ensemble's members, can share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -17,6 +17,29 @@ def shared(results: int) -> Callable[[Function], Function]:
         return _caches[-1]
 
     return decorate
+
+
+class Shelf:
+    """Keeps the arrays that were used last, up to `room` bytes of them, until `forget_rows`."""
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+        self.arrays: dict[Hashable, Any] = {}
+        _caches.append(self)
+
+    def get(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        kept = dict(self.arrays)  # a copy, since a server predicts in several threads
+        array = kept[key] = kept.pop(key) if key in kept else compute()
+        while sum(it.nbytes for it in kept.values()) > self.room:
+            del kept[next(iter(kept))]
+        self.arrays = kept
+        return array
+
+    def cache_clear(self) -> None:
+        self.arrays = {}
+
+
+FIXED_VECTORS = Shelf(room=400e6)  # what frozen layers make of rows
 
 
 def forget_rows() -> None:

@@ -23,6 +23,7 @@ class Rows:
     tokens: Tokens
     sequences: np.ndarray  # (rows, sequences per row)
     device: torch.device
+    fixed: Tensor | None = None  # for each token, the output of an encoder's frozen part
 
     @classmethod
     def of(cls, tokens: Tokens, rows: int, device: str) -> Self:
@@ -36,18 +37,24 @@ class Rows:
         return len(self.sequences)
 
     def batch(self, rows: np.ndarray) -> Batch:
-        return Batch.of(self.tokens.take(self.sequences[rows].ravel()), self.device)
+        fixed = None if self.fixed is None else self.fixed.index_select(0, self.places(rows)).float()
+        return Batch.of(self.tokens.take(self.sequences[rows].ravel()), self.device, fixed)
+
+    def places(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.tokens.places(self.sequences[rows].ravel())).to(self.device)
 
 
 def infer(network: Callable[[Batch], Tensor], rows: Rows, fast: bool = False) -> np.ndarray:
     """The network's outputs, in the rows' order, one line per row. `fast` allows bfloat16."""
-    order = np.argsort(-rows.lengths, kind="stable")
+    parts = list(by_length(rows))
     with torch.no_grad(), reduced_precision(rows.device, fast):
-        outputs = [network(rows.batch(part)).float().reshape(len(part), -1) for part in _parts(order, rows)]
-    return torch.cat(outputs).cpu().numpy()[np.argsort(order)]
+        outputs = [network(rows.batch(part)).float().reshape(len(part), -1) for part in parts]
+    return torch.cat(outputs).cpu().numpy()[np.argsort(np.concatenate(parts))]
 
 
-def _parts(longest_first: np.ndarray, rows: Rows) -> Iterator[np.ndarray]:
+def by_length(rows: Rows) -> Iterator[np.ndarray]:
+    """All rows, in batches of similar length."""
+    longest_first = np.argsort(-rows.lengths, kind="stable")
     room = CELLS_PER_BATCH[rows.device.type] // rows.sequences.shape[1]
     start = 0
     while start < len(longest_first):

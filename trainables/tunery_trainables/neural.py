@@ -1,19 +1,25 @@
-"""The part shared by all families that train a network."""
+"""The part shared by all families that train a network.
+
+torch is imported only where a model runs. Planning a search does without it, and starts two seconds sooner.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from tunery_trainables.encoders.tokens import Tokens
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, State, prefixed, unprefixed
-from tunery_trainables.inference import Rows, infer
 from tunery_trainables.linear import to_predictions
-from tunery_trainables.training import Labelled, Training, to_array
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from tunery_trainables.fixed_vectors import FixedPart
+    from tunery_trainables.inference import Rows
+    from tunery_trainables.training import Labelled
 
 
 class NeuralFamily(Family):
@@ -28,12 +34,23 @@ class NeuralFamily(Family):
     def tokens(self, examples: Sequence[Example]) -> Tokens: ...
 
     @abstractmethod
-    def build(self) -> nn.Module:
+    def build(self) -> "nn.Module":
         """A network shaped by `self.facts`. Only its unfrozen parameters are trained and stored."""
+
+    def fixed_part(self) -> "FixedPart | None":
+        """The bottom of the network, if it is frozen and the rest can read its output from `Batch.fixed`."""
+        return None
+
+    def warm_up(self, train: "Labelled", seed: int) -> None:
+        """Give the new network better weights to start from."""
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
+        import torch
+
+        from tunery_trainables.training import Training
+
         torch.manual_seed(seed)
         targets, numeric = self.problem.targets(train), self.problem.kind == "number"
         self.facts = {
@@ -43,9 +60,12 @@ class NeuralFamily(Family):
             "scale": np.array([targets.mean(), targets.std() or 1.0] if numeric else [0.0, 1.0]),
         }
         self.network = self.build().to(self.device)
-        self.training = Training(self.network, self.problem, self.config, self._labelled(train))
+        rows = self._labelled(train)
+        self.training = Training(self.network, self.problem, self.config, rows)
         if self.resume_from:
             self.training.resume(self.resume_from)
+        else:
+            self.warm_up(rows, seed)
         for check in self.training.run(self._labelled(validation), seed, deadline):
             yield check._replace(predictions=self._predictions(check.predictions))
 
@@ -53,10 +73,14 @@ class NeuralFamily(Family):
         return self.training.checkpoint()
 
     def state(self) -> State:
+        from tunery_trainables.training import to_array
+
         learnt = {name: to_array(parameter) for name, parameter in self._trainable().items()}
         return learnt | prefixed("facts", self.facts)
 
     def restore(self, state: State) -> None:
+        import torch
+
         self.facts = unprefixed("facts", state)
         with torch.random.fork_rng(devices=[]):  # loading a model leaves the caller's random numbers alone
             self.network = self.build()
@@ -65,17 +89,24 @@ class NeuralFamily(Family):
         self.network.to(self.device).eval()
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return self._predictions(infer(self.network.eval(), self._rows(examples)))
+        from tunery_trainables.inference import infer
 
-    def _trainable(self) -> dict[str, nn.Parameter]:
+        return self._predictions(infer(self.network.eval(), self._rows(examples, fast=False)))
+
+    def _trainable(self) -> dict[str, "nn.Parameter"]:
         return {name: p for name, p in self.network.named_parameters() if p.requires_grad}
 
-    def _rows(self, examples: Sequence[Example]) -> Rows:
-        return Rows.of(self.tokens(examples), len(examples), self.device)
+    def _rows(self, examples: Sequence[Example], fast: bool) -> "Rows":
+        from tunery_trainables.fixed_vectors import with_fixed_vectors
+        from tunery_trainables.inference import Rows
 
-    def _labelled(self, examples: Sequence[Example]) -> Labelled:
+        return with_fixed_vectors(Rows.of(self.tokens(examples), len(examples), self.device), self.fixed_part(), fast)
+
+    def _labelled(self, examples: Sequence[Example]) -> "Labelled":
+        from tunery_trainables.training import Labelled
+
         targets, (centre, spread) = self.problem.targets(examples), self.facts["scale"]
-        return Labelled(self._rows(examples), ((targets - centre) / spread).astype(targets.dtype))
+        return Labelled(self._rows(examples, fast=True), ((targets - centre) / spread).astype(targets.dtype))
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         centre, spread = self.facts["scale"]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from tunery_trainables.caching import shared
 from tunery_trainables.examples import Example
@@ -34,6 +33,8 @@ def _count(sequences: tuple[tuple[str, ...], ...], words: int, characters: bool)
 
 
 def _hash(texts: Sequence[str], **options: Any) -> Any:
+    from sklearn.feature_extraction.text import HashingVectorizer  # takes a second, and planning does without it
+
     vectorizer = HashingVectorizer(
         n_features=BUCKETS, alternate_sign=False, norm=None, lowercase=False, dtype=np.float32, **options
     )

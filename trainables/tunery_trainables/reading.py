@@ -16,7 +16,7 @@ from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Progress, Space, State, Workload
 from tunery_trainables.neural import NeuralFamily
-from tunery_trainables.training import TrainingConfig
+from tunery_trainables.training_config import TrainingConfig
 
 HEADS = 4
 SEGMENTS = "segments"

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,24 +14,15 @@ from tunery_trainables.examples import Problem
 from tunery_trainables.family import Progress, State, unprefixed
 from tunery_trainables.inference import Rows, infer
 from tunery_trainables.losses import row_losses
+from tunery_trainables.optimizer import Group, Optimizer
 from tunery_trainables.precision import reduced_precision
-from tunery_trainables.schedules import Schedule, Shape
-from tunery_trainables.weighting import WeightedConfig, row_weights
+from tunery_trainables.schedules import Schedule
+from tunery_trainables.training_config import TrainingConfig
+from tunery_trainables.weighting import row_weights
 
 VALIDATION_SHARE = 0.15  # of the time, roughly
 SORTED_BATCHES = 16  # rows are sorted by length within this many batches: less padding, still well mixed
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingConfig(WeightedConfig):
-    learning_rate: float = field(default=5e-5, metadata={"gt": 0})
-    batch_size: int = field(default=16, metadata={"ge": 1})
-    epochs: float = field(default=3, metadata={"gt": 0})
-    schedule: Shape = "linear"
-    warmup: float = field(default=0.1, metadata={"ge": 0, "lt": 1})
-    weight_decay: float = field(default=0.01, metadata={"ge": 0})
-    label_smoothing: float = field(default=0.0, metadata={"ge": 0, "lt": 1})
-    validate_every: int | None = field(default=None, metadata={"ge": 1})
+LONG_ROW = 96  # tokens; padding to fewer costs less than a second pass
 
 
 class Labelled(NamedTuple):
@@ -46,7 +36,7 @@ class Training:
     def __init__(self, network: nn.Module, problem: Problem, config: TrainingConfig, rows: Labelled) -> None:
         self.network, self.problem, self.config, self.rows = network, problem, config, rows.rows
         self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self.optimizer = _optimizer(self.parameters, config)
+        self.optimizer = _optimizer(network, config)
         self.schedule = Schedule(config.schedule, config.warmup)
         self.targets = torch.from_numpy(rows.targets).to(self.rows.device)
         self.weights = torch.from_numpy(row_weights(config.class_weights, problem, rows.targets)).to(self.rows.device)
@@ -61,9 +51,7 @@ class Training:
         checks = int(np.clip(VALIDATION_SHARE * planned / check_cost, 2, 10))
         checked, losses, pace = self.done * checks // steps, [], Pace()
         for batch in islice(_batches(self.rows, config.batch_size, seed), self.done, None):
-            for group in self.optimizer.param_groups:
-                group["lr"] = config.learning_rate * self.schedule.factor(self.done, steps)
-            losses.append(self.step(batch))
+            losses.append(self.step(batch, self.schedule.factor(self.done, steps)))
 
             affordable = pace.steps_until(deadline) - check_cost * (checks - checked)
             steps = int(np.clip(self.done + affordable, self.done, planned))
@@ -77,10 +65,9 @@ class Training:
                 checked, losses = reached, []
                 pace.resume()
 
-    def step(self, batch: np.ndarray) -> Tensor:
+    def step(self, batch: np.ndarray, rate_factor: float = 1.0) -> Tensor:
         loss = self._backward(batch)
-        nn.utils.clip_grad_norm_(self.parameters, 1.0)
-        self.optimizer.step()
+        self.optimizer.step(rate_factor)
         self.done += 1
         return loss
 
@@ -90,13 +77,17 @@ class Training:
         while True:
             self.optimizer.zero_grad()
             try:
-                return sum(
-                    map(self._backward_piece, np.array_split(batch, min(self.pieces, len(batch)))), torch.zeros(())
-                )
+                return sum(map(self._backward_piece, self._pieces(batch)), torch.zeros(()))
             except (RuntimeError, MemoryError) as error:
                 if not _is_out_of_memory(error) or self.pieces >= len(batch):
                     raise
                 self.pieces *= 2
+
+    def _pieces(self, batch: np.ndarray) -> list[np.ndarray]:
+        """Rows far longer than the rest go apart, since attention pads every row to the longest."""
+        lengths = self.rows.lengths[batch]
+        long = lengths > max(LONG_ROW, 2 * np.median(lengths))
+        return [it for part in (batch[~long], batch[long]) for it in np.array_split(part, self.pieces) if len(it)]
 
     def _backward_piece(self, rows: np.ndarray) -> Tensor:
         with reduced_precision(self.rows.device):
@@ -163,12 +154,11 @@ class Pace:
         return (deadline - now) * self.steps / self.seconds if self.seconds else math.inf
 
 
-def _optimizer(parameters: list[nn.Parameter], config: TrainingConfig) -> torch.optim.AdamW:
-    groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": config.weight_decay},
-        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},  # biases and norms
-    ]
-    return torch.optim.AdamW(groups, fused=True)
+def _optimizer(network: nn.Module, config: TrainingConfig) -> Optimizer:
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    matrices = Group([p for p in parameters if p.ndim > 1], config.learning_rate, config.weight_decay)
+    biases_and_norms = Group([p for p in parameters if p.ndim <= 1], config.learning_rate, 0.0)
+    return Optimizer([matrices, biases_and_norms])
 
 
 def _batches(rows: Rows, size: int, seed: int) -> Iterator[np.ndarray]:

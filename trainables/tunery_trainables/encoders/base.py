@@ -8,13 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.encoders.batch import Batch, Pooling
+from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.config import Pooling
+from tunery_trainables.fixed_vectors import FixedPart
 
 
 class Encoder(nn.Module, ABC):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.backbone = backbone
+        self.fixed_layers = 0  # from the bottom
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:
@@ -23,6 +26,10 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
         """Make all above the frozen layers trainable. With none frozen, that includes these tokens' vectors."""
+
+    def fixed_part(self) -> FixedPart | None:
+        """The frozen layers, if their output can be handed to the others as `Batch.fixed`."""
+        return None
 
     def summary(self, batch: Batch) -> Tensor:
         return self(batch)[batch.token(self.backbone.summary_token)]

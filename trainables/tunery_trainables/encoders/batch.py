@@ -1,15 +1,14 @@
 """A batch of sequences laid end to end, and the ways to pool it."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from tunery_trainables.encoders.tokens import Tokens
-
-Pooling = Literal["cls", "mean", "spans"]
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,10 @@ class Batch:
     grid: Tensor  # (sequences, longest): the token in each cell of the padded layout
     real: Tensor  # (sequences, longest): which cells hold a token of their own
     cells: Tensor  # (tokens,): each token's cell in the flattened grid
+    fixed: Tensor | None  # (tokens, width): the output of the encoder's frozen part, if it is known
 
     @classmethod
-    def of(cls, tokens: Tokens, device: torch.device) -> Self:
+    def of(cls, tokens: Tokens, device: torch.device, fixed: Tensor | None = None) -> Self:
         owners = np.repeat(np.arange(len(tokens)), tokens.lengths)
         positions = np.arange(len(owners)) - tokens.starts[owners]
         columns = np.arange(tokens.lengths.max())
@@ -34,14 +34,16 @@ class Batch:
         grid = tokens.starts[:, None] + columns * real
         cells = owners * len(columns) + positions
         arrays = tokens.ids, tokens.types, positions, tokens.marks, owners, tokens.starts, tokens.lengths
-        return cls(*(torch.from_numpy(array).to(device) for array in (*arrays, grid, real, cells)))
+        tensors = (torch.from_numpy(array).to(device) for array in (*arrays, grid, real, cells))
+        return cls(*tensors, fixed=fixed)  # type: ignore[misc]
 
     def pad(self, packed: Tensor) -> Tensor:
         """(tokens, ...) to (sequences, longest, ...). Empty cells repeat a token and must be masked."""
         return packed.index_select(0, self.grid.flatten()).unflatten(0, self.grid.shape)
 
-    def pack(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.cells)
+    def pack(self, padded: Tensor, filler: int = 0) -> Tensor:
+        """The way back, with rows of no meaning at the end if asked for."""
+        return padded.flatten(0, 1).index_select(0, F.pad(self.cells, (0, filler)) if filler else self.cells)
 
     def token(self, position: int) -> Tensor:
         """The index of each sequence's token at a position, which may count from the end."""

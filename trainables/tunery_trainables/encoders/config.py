@@ -1,10 +1,13 @@
 """Parameters of every family that runs a pretrained encoder."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from tunery_trainables.encoders.batch import Pooling
+from tunery_trainables.caching import FIXED_VECTORS
 from tunery_trainables.encoders.tokens import Truncation
 from tunery_trainables.family import Config, Workload
+
+Pooling = Literal["cls", "mean", "spans"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,3 +20,8 @@ class EncoderConfig(Config):
         """Per row: a multiplication and an addition for each weight and token."""
         sequences = workload.problem.width // workload.problem.outputs
         return 2 * workload.backbone.weights_per_token * min(workload.tokens, self.max_length * sequences)
+
+
+def frozen_passes(workload: Workload, epochs: float) -> float:
+    """How often frozen layers run on a training row: once, if there is room to keep their output."""
+    return 1 if 4 * workload.backbone.width * workload.tokens * workload.rows <= FIXED_VECTORS.room else epochs

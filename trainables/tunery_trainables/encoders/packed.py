@@ -10,9 +10,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tunery_trainables.encoders import kernels
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder, TunedEmbedding
 from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.fixed_vectors import FixedPart
 
 BERT_LAYER = {
     "prefix": "encoder.layer.{}.",
@@ -64,7 +66,7 @@ class Affine(nn.Module):
         self.bias = nn.Parameter(torch.cat([weights[f"{name}.bias"] for name in names]))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.weight, self.bias)
+        return kernels.linear(x, self.weight, self.bias)
 
     def normalise(self, x: Tensor, epsilon: float) -> Tensor:
         return F.layer_norm(x, self.weight.shape, self.weight, self.bias, epsilon)
@@ -97,6 +99,7 @@ class PackedEncoder(Encoder):
         self.requires_grad_(False)
 
     def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
+        self.fixed_layers = frozen_layers
         if frozen_layers:
             self.layers[frozen_layers:].requires_grad_(True)
         else:
@@ -104,57 +107,48 @@ class PackedEncoder(Encoder):
             words: Any = self.tables["word"].requires_grad_(False)
             self.tables["word"] = TunedEmbedding(words, vocabulary)
 
-    def forward(self, batch: Batch) -> Tensor:
-        x = self._embed(batch)
-        for layer in self.layers:
-            x = self._layer(layer, x, batch)
-        return x[: len(batch.ids)]
+    def fixed_part(self) -> FixedPart | None:
+        layers = self.fixed_layers
+        return FixedPart(self.backbone, layers, partial(self.forward, layers=layers)) if layers else None
+
+    def forward(self, batch: Batch, layers: int | None = None) -> Tensor:
+        return self._up_to(layers, batch)[: len(batch.ids)]
 
     def summary(self, batch: Batch) -> Tensor:
-        x = self._embed(batch)
-        for layer in self.layers[:-1]:
+        if self.fixed_layers == len(self.layers):
+            return super().summary(batch)
+        return self._layer(self.layers[-1], self._up_to(-1, batch), batch, batch.token(self.backbone.summary_token))
+
+    def _up_to(self, end: int | None, batch: Batch) -> Tensor:
+        x, start = (self._embed(batch), 0) if batch.fixed is None else (batch.fixed, self.fixed_layers)
+        x = kernels.with_filler(x)
+        for layer in list(self.layers)[start:end]:
             x = self._layer(layer, x, batch)
-        return self._layer(self.layers[-1], x, batch, only=batch.token(self.backbone.summary_token))
+        return x
 
     def _embed(self, batch: Batch) -> Tensor:
         x = self.tables["word"](batch.ids) + self.tables["position"](batch.positions + self.first_position)
         if "token_type" in self.tables:
             x = x + self.tables["token_type"](batch.types)
-        if x.is_cpu and torch.is_autocast_enabled("cpu"):
-            x = F.pad(x, (0, 0, 0, _round_up(len(x)) - len(x)))
         return self.widen(self._drop(self.norm.normalise(x, self.epsilon)))
 
     def _layer(self, layer: Any, x: Tensor, batch: Batch, only: Tensor | None = None) -> Tensor:
         """One transformer layer. With `only`, all that follows attention is done for one token a sequence."""
         context = self._attend(layer.qkv(x), batch, only)
         if only is None:
-            context = F.pad(batch.pack(context), (0, 0, 0, len(x) - len(batch.ids)))
+            context = batch.pack(context, filler=len(x) - len(batch.ids))
         else:
             context, x = context[:, 0], x[only]
         x = layer.attention_norm.normalise(x + self._drop(layer.attention_out(context)), self.epsilon)
         return layer.norm.normalise(x + self._drop(layer.down(self.activation(layer.up(x)))), self.epsilon)
 
     def _attend(self, qkv: Tensor, batch: Batch, only: Tensor | None) -> Tensor:
-        # On a CPU the bfloat16 attention kernel is three times slower than the float32 one.
-        qkv = (qkv.float() if qkv.is_cpu else qkv).unflatten(1, (3, self.heads, -1))
+        qkv = qkv.unflatten(1, (3, self.heads, -1))
         query, key, value = (part.transpose(1, 2) for part in batch.pad(qkv).unbind(2))
         if only is not None:
             query = qkv[only, 0, :, None]
-        with torch.autocast("cpu", enabled=False):
-            context = F.scaled_dot_product_attention(query, key, value, batch.real[:, None, None, :])
-        return context.transpose(1, 2).flatten(2)
+        return kernels.attention(query, key, value, batch.real).transpose(1, 2).flatten(2)
 
     def _drop(self, x: Tensor) -> Tensor:
-        if not self.training or not self.dropout or not x.is_cpu:
-            return F.dropout(x, self.dropout, self.training)
-        # The CPU draws one random number per element, slowly. A 64-bit draw holds eight independent bytes.
-        draws = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
-        dropped = round(self.dropout * 256)
-        kept = draws.view(torch.uint8)[: x.numel()].view(x.shape) >= dropped
-        return x * kept.view(torch.uint8).to(x.dtype).mul_(256 / (256 - dropped))
-
-
-def _round_up(tokens: int) -> int:
-    """One of eight sizes per doubling: the CPU compiles a bfloat16 kernel for each new shape that it meets."""
-    step = max(16, 2 ** (tokens.bit_length() - 4))
-    return -(-tokens // step) * step
+        """Frozen layers drop nothing, so that their output can be kept."""
+        return kernels.dropout(x, self.dropout) if self.training and self.dropout and x.requires_grad else x

@@ -20,7 +20,7 @@ Input = tuple[tuple[str, ...], Spans]
 CHARACTERS_PER_TOKEN = 50  # far above any real text, so cutting characters first changes no token
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tokens:
     ids: np.ndarray
     types: np.ndarray
@@ -32,11 +32,18 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def take(self, sequences: np.ndarray) -> "Tokens":
+    def places(self, sequences: np.ndarray) -> np.ndarray:
+        """Where these sequences' tokens lie."""
         lengths = self.lengths[sequences]
-        starts = np.cumsum(lengths) - lengths
-        index = np.repeat(self.starts[sequences] - starts, lengths) + np.arange(lengths.sum())
-        return Tokens(self.ids[index], self.types[index], self.marks[index], lengths, starts, self.truncated[sequences])
+        return np.repeat(self.starts[sequences] - _starts(lengths), lengths) + np.arange(lengths.sum())
+
+    def take(self, sequences: np.ndarray) -> "Tokens":
+        index, lengths, cut = self.places(sequences), self.lengths[sequences], self.truncated[sequences]
+        return Tokens(self.ids[index], self.types[index], self.marks[index], lengths, _starts(lengths), cut)
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return np.cumsum(lengths) - lengths
 
 
 def tokenise(
@@ -78,7 +85,7 @@ def _tokenise(backbone: Backbone, inputs: tuple[Input, ...], max_length: int, tr
     *columns, cut = zip(*sequences, strict=True)
     ids, types, marks = (np.fromiter(chain.from_iterable(column), np.int32) for column in columns)
     lengths, truncated = np.array([len(sequence) for sequence in columns[0]]), np.array(cut)
-    return Tokens(ids, types * backbone.uses_types, marks, lengths, np.cumsum(lengths) - lengths, truncated)
+    return Tokens(ids, types * backbone.uses_types, marks, lengths, _starts(lengths), truncated)
 
 
 def _ends(text: str, reach: int) -> str:

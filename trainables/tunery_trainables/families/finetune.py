@@ -2,41 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.encoders.base import Encoder
-from tunery_trainables.encoders.batch import Batch, Pooling
-from tunery_trainables.encoders.config import EncoderConfig
-from tunery_trainables.encoders.loading import load_encoder
+from tunery_trainables.encoders.config import EncoderConfig, frozen_passes
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Space, Workload
 from tunery_trainables.neural import NeuralFamily
-from tunery_trainables.training import TrainingConfig
+from tunery_trainables.training_config import TrainingConfig
+from tunery_trainables.weighting import row_weights
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from tunery_trainables.encoders.base import Encoder
+    from tunery_trainables.fixed_vectors import FixedPart
+    from tunery_trainables.training import Labelled
 
 STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
+MANY_CLASSES = 5  # from here on, a random head takes much of a short schedule to catch up with a probe
+PROBE_ROWS = 100  # per class
+LAST_LAYER_SAVING = 0.7  # of a layer, when only the first token's vector is wanted
 
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneConfig(TrainingConfig, EncoderConfig):
     frozen: float = field(default=0.0, metadata={"ge": 0, "le": 1})  # the share of layers, from the bottom
     dropout: float = field(default=0.1, metadata={"ge": 0, "le": 0.9})
-
-
-class Classifier(nn.Module):
-    def __init__(self, encoder: Encoder, pooling: Pooling, spans: int, outputs: int) -> None:
-        super().__init__()
-        self.encoder, self.pooling, self.spans = encoder, pooling, spans
-        self.head = nn.Linear(encoder.pooled_width(pooling, spans), outputs)
-
-    def forward(self, batch: Batch) -> Tensor:
-        features = self.encoder.pool(batch, self.pooling, self.spans)
-        with torch.autocast(features.device.type, enabled=False):  # bfloat16 scores would tie
-            return self.head(features)
+    head: Literal["random", "probe"] = "random"
 
 
 def typical_rate(backbone: Backbone) -> float:
@@ -47,6 +43,10 @@ def typical_rate(backbone: Backbone) -> float:
 def typical_epochs(rows: int) -> int:
     """Two, or as many as give a small file about 120 steps."""
     return max(2, min(10, round(2000 / rows)))
+
+
+def _has_many_classes(workload: Workload) -> bool:
+    return workload.problem.outputs >= MANY_CLASSES
 
 
 class Finetune(NeuralFamily):
@@ -62,31 +62,54 @@ class Finetune(NeuralFamily):
             "epochs": {"low": epochs // 2, "high": 2 * epochs + 1},
             "pooling": ["spans" if workload.spans else "mean", "cls"],
             "frozen": [0.0, 0.25, 0.5],
+            "head": "probe" if _has_many_classes(workload) else "random",
         }
 
     @classmethod
     def starts(cls, workload: Workload) -> list[dict[str, Any]]:
         rate, epochs = typical_rate(workload.backbone), typical_epochs(workload.rows)
-        return [
-            {"learning_rate": rate * 1.5, "epochs": epochs, "frozen": 0.5},
-            {"learning_rate": rate, "epochs": epochs},
-            {"learning_rate": rate, "epochs": 2 * epochs, "batch_size": 32, "pooling": "cls"},
+        # The first token's vector is the cheapest, but until it is tuned it tells a probe less than the mean does.
+        quick = {} if workload.spans or _has_many_classes(workload) else {"pooling": "cls"}
+        starts: list[dict[str, Any]] = [
+            {"learning_rate": rate * (2 if quick else 0.75), "epochs": epochs, "frozen": 0.5, **quick},
+            {"learning_rate": rate * 1.5, "epochs": round(1.5 * epochs), "frozen": 0.5},
+            {"learning_rate": rate * 1.5, "epochs": 2 * epochs, "frozen": 0.25, **quick},
+            {"learning_rate": rate, "epochs": round(1.5 * epochs)},
         ]
+        return [start | {"batch_size": 32 if workload.rows >= 2000 else 16} for start in starts]
 
     @classmethod
     def cost(cls, config: FinetuneConfig, workload: Workload) -> Cost:
         forward = config.forward_flops(workload)
-        passes = config.epochs * (1 + 2 * (1 - config.frozen))  # the backward pass costs two forward ones
+        saved = LAST_LAYER_SAVING / max(1, workload.backbone.depth) * (config.pooling == "cls")
+        tuned = max(0, 1 - config.frozen - saved)
+        probed = min(1, PROBE_ROWS * workload.problem.width / workload.rows) * (config.head == "probe")
+        passes = tuned * (3 * config.epochs + probed)  # the backward pass costs two forward ones
+        passes += config.frozen * frozen_passes(workload, config.epochs)
         overhead = STEP_SECONDS * config.epochs / config.batch_size
-        return Cost(forward * passes / workload.training_flops + overhead, forward / workload.prediction_flops)
+        training = forward * passes / workload.training_flops + overhead
+        return Cost(training, forward * (1 - saved) / workload.prediction_flops)
 
     def tokens(self, examples: Sequence[Example]) -> Tokens:
         return tokenise(self.backbone, examples, self.config.max_length, self.config.truncation)
 
-    def build(self) -> nn.Module:
+    def build(self) -> "nn.Module":
+        from tunery_trainables.classifier import Classifier
+
         return Classifier(self.encoder(), self.config.pooling, self.facts["spans"].item(), self.problem.outputs)
 
-    def encoder(self) -> Encoder:
+    def fixed_part(self) -> "FixedPart | None":
+        return self.network.encoder.fixed_part()
+
+    def warm_up(self, train: "Labelled", seed: int) -> None:
+        if self.config.head == "probe":
+            sample = np.random.default_rng(seed).permutation(len(train.rows))[: PROBE_ROWS * self.problem.width]
+            weights = row_weights(self.config.class_weights, self.problem, train.targets)
+            self.network.fit_head(train, sample, weights, self.problem)
+
+    def encoder(self) -> "Encoder":
+        from tunery_trainables.encoders.loading import load_encoder
+
         encoder = load_encoder(self.backbone, self.config.dropout)
         encoder.unfreeze(round(self.config.frozen * self.backbone.depth), self.facts["vocabulary"])
         return encoder

@@ -2,19 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from tunery_trainables.caching import shared
-from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
-from tunery_trainables.encoders.loading import load_encoder
-from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
-from tunery_trainables.inference import Rows, infer
 from tunery_trainables.linear import LinearHead
 from tunery_trainables.weighting import WeightedConfig, row_weights
 
@@ -64,9 +57,11 @@ class Probe(Family):
 
     def embed(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         """Vectors of shape (sequences, segments, width): each text is embedded alone."""
+        from tunery_trainables.sentence_vectors import sentence_vectors  # brings torch
+
         config = self.config
         reading = EncoderConfig(pooling=config.pooling, max_length=config.max_length, truncation=config.truncation)
-        return _embed(self.backbone, reading, tuple(examples), self.device, fast)
+        return sentence_vectors(self.backbone, reading, tuple(examples), self.device, fast)
 
     def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         vectors = self.embed(examples, fast)
@@ -77,20 +72,6 @@ class Probe(Family):
         agreement = first * second
         cosine = agreement.sum(axis=1, keepdims=True)
         return np.hstack([first, second, abs(first - second), agreement * first.shape[1] ** 0.5, cosine])
-
-
-_frozen_encoder: Any = lru_cache(maxsize=3)(lambda backbone, device: load_encoder(backbone).to(device))
-
-
-@shared(12)  # embedding is nearly all of a probe's cost, and every trial of `c` can share it
-def _embed(
-    backbone: Backbone, config: EncoderConfig, examples: tuple[Example, ...], device: str, fast: bool
-) -> np.ndarray:
-    encoder, first = _frozen_encoder(backbone, device), examples[0]
-    tokens = tokenise(backbone, examples, config.max_length, config.truncation, apart=True)
-    rows = Rows.of(tokens, len(tokens), device)
-    vectors = infer(lambda batch: encoder.pool(batch, config.pooling, len(first.spans)), rows, fast)
-    return vectors.reshape(-1, len(first.sequences()[0]), vectors.shape[1])
 
 
 FAMILY = Probe

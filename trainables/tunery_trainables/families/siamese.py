@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from tunery_trainables.classifier import Classifier
 from tunery_trainables.encoders.base import Encoder
-from tunery_trainables.encoders.batch import Batch, Pooling
+from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.config import Pooling
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
@@ -15,17 +17,14 @@ from tunery_trainables.preconditions import Given
 from tunery_trainables.reading import compared
 
 
-class BiEncoder(nn.Module):
+class BiEncoder(Classifier):
     def __init__(self, encoder: Encoder, pooling: Pooling, spans: int, outputs: int) -> None:
-        super().__init__()
-        self.encoder, self.pooling, self.spans = encoder, pooling, spans
-        self.head = nn.Linear(encoder.pooled_width(pooling, spans) + 3 * encoder.backbone.width, outputs)
+        super().__init__(encoder, pooling, spans, outputs, more_features=3 * encoder.backbone.width)
 
-    def forward(self, batch: Batch) -> Tensor:
-        vectors, width = self.encoder.pool(batch, self.pooling, self.spans), self.encoder.backbone.width
+    def features(self, batch: Batch) -> Tensor:
+        vectors, width = super().features(batch), self.encoder.backbone.width
         first, second = vectors[0::2], vectors[1::2]  # only the first has spans, whose vectors follow its mean
-        with torch.autocast(vectors.device.type, enabled=False):
-            return self.head(torch.cat([compared(first[:, :width], second[:, :width]), first[:, width:]], dim=1))
+        return torch.cat([compared(first[:, :width], second[:, :width]), first[:, width:]], dim=1)
 
 
 class Siamese(Finetune):
