@@ -12,6 +12,7 @@ from tunery.errors import InputError
 from tunery.progress import Progress
 from tunery.search.default_models import default_models
 from tunery.search.hardware import Hardware
+from tunery.search.haste import widened
 from tunery.search.placement import Placement, Request
 from tunery.search.planning import first_plan, measure, named_models, space_of
 from tunery.store.backbones import add_backbone, download, folder_name
@@ -97,7 +98,10 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
         task.save_plan(task.plan, task.data)
         space_of(task, rough)
     rows = sum(len(frame) for task in run.tasks.values() for frame in task.data.frames.values())
-    return Placement.on(hardware, sweep, WORKER_MEMORY + BYTES_PER_WEIGHT * largest + BYTES_PER_ROW * rows)
+    placement = Placement.on(hardware, sweep, WORKER_MEMORY + BYTES_PER_WEIGHT * largest + BYTES_PER_ROW * rows)
+    if len(run.tasks) > 1 or sweep.address or sweep.cpus_per_trial or sweep.workers:
+        return placement
+    return widened(placement, run.task(), hardware, budget.left())
 
 
 def _add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -> Backbone:

@@ -64,8 +64,8 @@ class Supervisor:
             if self.budget.used() - status.seconds > CLOCK_SECONDS:
                 status.seconds = self.budget.used()
                 self.run.save_status(status)
-            if any(trial.ended for trial in self.run.ledger.trials()):
-                self.follower.start()  # not sooner, as it would slow the first trials' start
+            if self.driver.has_started:
+                self.follower.start()  # not sooner, as it would slow Ray's start
             for task in self.run.tasks.values():
                 if not task.model.exists():
                     export_first_model(self.run, task)

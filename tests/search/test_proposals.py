@@ -5,6 +5,7 @@ import pytest
 from optuna.trial import TrialState
 
 import tiny
+from tunery.search import costs
 from tunery.search.fitting import Order, TrialRun
 from tunery.search.proposals import Proposer
 from tunery.search.stopping import is_hopeless
@@ -32,12 +33,41 @@ def train(plan, proposer, trial):
     return report.trial
 
 
-def test_starts_go_first_and_cheapest_first(planned):
+def test_starts_go_first_and_the_first_fine_tuning_before_the_probe(planned):
     plan = planned()
     proposer = Proposer(plan.task, plan.space, 0)
     trials = [start(proposer) for _ in range(len(plan.space.starts) + 1)]
-    assert [trial.origin.split()[0] for trial in trials] == ["start"] * 5 + ["search"]
-    assert [trial.family for trial in trials[2:5]] == ["finetune"] * 3
+    assert [trial.origin.split()[0] for trial in trials] == ["start"] * 6 + ["search"]
+    assert [trial.family for trial in trials[:6]] == ["ngram", "finetune", "probe", *["finetune"] * 3]
+
+
+@pytest.mark.parametrize("better", ["bert", "roberta"])
+def test_of_two_like_models_the_one_with_the_better_probe_is_tuned_first(better, planned, tiny_model):
+    plan = planned(models=[str(tiny_model(name)) for name in ("bert", "roberta")], families=["probe", "finetune"])
+    proposer = Proposer(plan.task, plan.space, 0)
+    for trial in [start(proposer) for _ in range(4)]:
+        merit = 0.5 + 0.1 * trial.backbone.startswith(f"tiny-{better}")
+        end(proposer, trial, state="finished" if trial.family == "probe" else "stopped", merit=merit)
+    assert start(proposer).backbone.startswith(f"tiny-{better}")
+
+
+def test_the_last_of_the_budget_repeats_the_best_trial_that_fits(planned):
+    plan = planned(families=["finetune"], metric="accuracy")
+    proposer = Proposer(plan.task, plan.space, 0)
+    trials = [start(proposer) for _ in plan.space.starts]
+    for trial, merit, seconds in zip(trials, [0.7, 0.8, 0.9, 0.6], [10, 20, 100, 10], strict=True):
+        end(proposer, trial, state="finished", merit=merit, seconds=seconds)
+    encores = [start(proposer, seconds) for seconds in (30, 30, 150)]
+    assert [trial.config for trial in encores] == [trials[n].config for n in (1, 0, 2)]
+    assert len({trial.seed for trial in trials + encores}) == 7
+
+
+@pytest.mark.parametrize(
+    ("earlier", "seconds", "rows"), [(0, 12, 40_000), (1, 12, None), (1, 62, 100_000), (0, 3, None)]
+)
+def test_only_an_arms_first_trial_may_be_cut_very_short(earlier, seconds, rows):
+    estimate = costs.Estimate(training=100, validation=1, test=1)
+    assert costs.rows_for_schedule(estimate, seconds, 100_000, {"epochs": 2}, [curve(0.5)] * earlier) == rows
 
 
 def test_no_trial_starts_that_cannot_finish(planned):

@@ -1,7 +1,7 @@
 """What a trial asks of Ray. Tune reuses a worker only for an equal request, so the requests are few."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from tunery.errors import InputError
@@ -11,7 +11,9 @@ from tunery_trainables.encoders.backbone import Backbone
 
 # Rates that training reaches, per second. They only seed the cost model, which measures the true ones.
 CORE_FLOPS, GPU_FLOPS = 60e9, 20e12
-BFLOAT16_CORE_FLOPS = 200e9, 75e9  # training, and prediction in float32
+BFLOAT16_CORE_FLOPS = 260e9, 140e9  # training, and prediction in float32
+SCALING = 0.75  # a trial on n cores is n to this power times as fast
+WIDEST = 16  # cores
 DRIVER_MEMORY = 1.5e9  # Ray's own processes and the MLflow mirror
 SMALL_MODEL = 50e6  # weights per token: anything below base size
 SMALL_MODELS_SHARE = 0.25
@@ -47,9 +49,13 @@ class Placement:
         # One core a trial does the most work, but a few quicker trials reach larger models in one budget.
         cores = int(min((node["CPU"] for node in hardware.nodes if node.get("CPU")), default=1))
         spare = cores // workers if workers and not sweep.address else 0
-        cpus = sweep.cpus_per_trial or max(1, min(4, cores // 4), min(16, spare))
+        cpus = sweep.cpus_per_trial or max(1, min(4, cores // 4), min(WIDEST, spare))
         training, prediction = BFLOAT16_CORE_FLOPS if hardware.bfloat16 else (CORE_FLOPS, CORE_FLOPS)
-        return cls(cpus, 0, workers, training * cpus**0.8, prediction * cpus**0.8)
+        return cls(cpus, 0, workers, training * cpus**SCALING, prediction * cpus**SCALING)
+
+    def doubled(self) -> Self:
+        training, prediction = (flops * 2**SCALING for flops in (self.training_flops, self.prediction_flops))
+        return replace(self, cpus=2 * self.cpus, training_flops=training, prediction_flops=prediction)
 
     def request(self, backbone: Backbone | None) -> Request:
         if backbone is None or self.gpus is not None:

@@ -34,6 +34,7 @@ class Driver:
             )
         self.replies: queue.Queue[dict[str, Any]] = queue.Queue()
         self.unanswered = 1  # its first line, which describes the cluster
+        self.has_started = False
         threading.Thread(target=self._read_replies, daemon=True).start()
 
     def send(self, **command: Any) -> None:
@@ -50,7 +51,7 @@ class Driver:
             return None
         if "error" in reply:
             raise RunFailed(f"The search stopped: {reply['error'].rstrip('.')}. See {self.log}.")
-        self.unanswered -= 1
+        self.unanswered, self.has_started = self.unanswered - 1, True
         return None if self.unanswered else reply
 
     def joined(self) -> dict[str, Any]:

@@ -18,9 +18,8 @@ from tunery_trainables.family import get_family
 from tunery_trainables.weighting import class_weights
 
 FREE_DRAWS = 6
+LAST_TRIALS = 2  # with time for no more than this many like the best, the search stops exploring
 WEIGHT_REACH = math.log(1.5)  # per trial of an arm
-LEAST_SAMPLE = 500
-SAMPLE_TIME = 0.25  # of the time left, for a family that trains on a sample in order to fit
 # Trials without a real gain before an arm is left alone.
 PATIENCE, LEADERS_PATIENCE, REAL_GAIN = 3, 30, 0.003
 
@@ -41,7 +40,8 @@ class Proposer:
                 return again
         if len(history) >= (self.task.settings.trials or math.inf):
             return None
-        return next(filter(None, (self._admit(it, seconds, history) for it in self._candidates(history))), None)
+        admitted = (self._admit(it, seconds, history) for it in self._candidates(seconds, history))
+        return next(filter(None, admitted), None)
 
     def estimate(self, trial: Trial) -> tuple[costs.Estimate, float]:
         """The time by formula, and the factor that corrects it."""
@@ -55,13 +55,14 @@ class Proposer:
         rows = trial.rows if checkpointed else again and again.rows
         return again and replace(again, number=trial.number, seed=trial.seed, crashes=trial.crashes, rows=rows or None)
 
-    def _candidates(self, history: list[Trial]) -> Iterator[Candidate]:
+    def _candidates(self, seconds: float, history: list[Trial]) -> Iterator[Candidate]:
         tried = {trial.origin for trial in history}
         yield from (recipe for recipe in self.space.recipes if recipe.origin not in tried)
         starts = [s for s in self.space.starts if s.origin not in tried and not _broken(self._of(s.arm, history))]
-        yield from sorted(starts, key=self._start_order)
+        yield from self._in_order(starts, history)
         if self.task.settings.sampler == "grid" or not self.space.arms:
             return
+        yield from (again for again in self._encores(seconds, history) if again.origin not in tried)
         if (reweighted := self._reweighted(history)) and reweighted.origin not in tried:
             yield reweighted
         arms = self._open_arms(history)
@@ -73,10 +74,33 @@ class Proposer:
             if get_family(arm.family).seeded:
                 yield self._first_start(arm)._replace(origin="search")
 
-    def _start_order(self, start: Candidate) -> tuple[bool, float]:
-        """Cheapest first, but every model gets one long trial before any gets a second."""
-        repeats = start.turn > 0 and get_family(start.arm.family).anytime
-        return repeats, costs.by_formula(start.arm, start.config, self.task.sizes()).total
+    def _in_order(self, starts: list[Candidate], history: list[Trial]) -> list[Candidate]:
+        """Cheapest first, but every model gets one long trial before any gets a second.
+
+        Of models that cost about the same, the one with the better probe is tuned first.
+        """
+        probes = {t.backbone: t.merit for t in reversed(best_first(history)) if t.usable and t.family == "probe"}
+
+        def order(start: Candidate) -> tuple[bool, int, float, float]:
+            is_long, seconds = _is_long(start), costs.by_formula(start.arm, start.config, self.task.sizes()).total
+            probe = probes.get(self.task.plan.backbones.get(start.arm.model or "")) if is_long else None
+            return is_long and start.turn > 0, round(math.log2(seconds)), -(probe or 0), seconds
+
+        ordered = sorted(starts, key=order)
+        if any(get_family(trial.family).anytime for trial in history):
+            return ordered
+        # The very first long trial goes ahead of the probes, since a short budget must go to it whole.
+        quick = [start for start in ordered if not start.arm.model and not _is_long(start)]
+        return [*quick, *list(filter(_is_long, ordered))[:1], *ordered]
+
+    def _encores(self, seconds: float, history: list[Trial]) -> list[Candidate]:
+        """The best trials with other seeds, once it is too late to learn from a new one: they add to the ensemble."""
+        best = [trial for trial in best_first(history) if trial.usable and trial.params][: self.task.max_members]
+        seeded = [trial for trial in best if get_family(trial.family).seeded]
+        if not seeded or seconds > LAST_TRIALS * seeded[0].seconds or self.task.settings.sampler != "tpe":
+            return []
+        fitting = [trial for trial in seeded if 0.8 * trial.seconds <= seconds]  # nearly whole
+        return [self._repeat(trial)._replace(origin=f"encore {trial.number}") for trial in fitting]
 
     def _reweighted(self, history: list[Trial]) -> Candidate | None:
         """The best trial again, with the class offsets that helped it moved into its class weights."""
@@ -138,27 +162,24 @@ class Proposer:
         rows = min(sizes.train, family.max_rows or sizes.train)
         backbone = self.task.plan.backbones.get(arm.model or "")
         factor = costs.correction(arm.family, backbone, history)
-        estimate = costs.by_formula(arm, candidate.config, self.task.sizes(rows)).scaled(factor)
-        share = estimate.share_within(seconds)
+
+        def cost_of(rows: int) -> costs.Estimate:
+            return costs.by_formula(arm, candidate.config, self.task.sizes(rows)).scaled(factor)
+
+        estimate, earlier = cost_of(rows), [trial for trial in alike if trial.usable]
         if candidate.name:  # a recipe runs as it is written, or not at all
-            if share < 1:
-                return None
+            affordable = rows if estimate.share_within(seconds) == 1 else None
         elif family.anytime:
-            if share < costs.least_share(candidate.config, rows):
-                return None
-            seen = share * rows * candidate.config.get("epochs", 1)
-            rows = min(rows, math.ceil(2 * seen)) if share < 1 else rows  # spares tokenising all the rest
-        elif estimate.total > seconds * SAMPLE_TIME:
-            sample = 2 ** int(rows * seconds * SAMPLE_TIME / estimate.total).bit_length() // 2
-            # Never fewer rows than an earlier trial had: this one could only be worse.
-            earlier = [trial.rows or rows for trial in alike if trial.usable]
-            rows = min(rows, max(LEAST_SAMPLE, sample, costs.LEAST_ROWS * (share == 1), *earlier))
-            if costs.by_formula(arm, candidate.config, self.task.sizes(rows)).total * factor > seconds:
-                return None
+            affordable = costs.rows_for_schedule(estimate, seconds, rows, candidate.config, earlier)
+        else:
+            sample = costs.rows_for_sample(estimate, seconds, rows, earlier)
+            affordable = sample if cost_of(sample).total <= seconds else None
+        if affordable is None:
+            return None
         number = len(self.task.trials())
         seed = (self.seed * 100_003 + number * self.task.settings.seeds) % 2**31
         trial = Trial(self.task.name, number, arm.family, backbone, candidate.config, seed)
-        sample_size = rows if rows < sizes.train else None
+        sample_size = affordable if affordable < sizes.train else None
         return replace(trial, origin=candidate.origin, name=candidate.name, params=candidate.params, rows=sample_size)
 
     def _of(self, arm: Arm, trials: list[Trial]) -> list[Trial]:
@@ -170,6 +191,10 @@ class Proposer:
         arm = self.space.arms.get(trial.params["arm"]) if trial.params else None
         arm = arm or Arm(trial.family, model, self.space.workload(model), {})
         return Candidate(arm, trial.config, trial.params, trial.origin, trial.name)
+
+
+def _is_long(start: Candidate) -> bool:
+    return get_family(start.arm.family).anytime
 
 
 def _broken(trials: list[Trial]) -> bool:

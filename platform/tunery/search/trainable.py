@@ -4,6 +4,7 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ class TrialTrainable(tune.Trainable):
         """Errors end the trial, not the worker, which stays warm for the next one."""
         latest = replace(Trial.from_json(trial), node=ray.get_runtime_context().get_node_id()[:8])
         try:
-            get_family(latest.family)  # imports and transfers happen once, and are no part of a trial's cost
+            _import_libraries(latest)
             device = "cuda" if latest.gpus and _has_cuda() else "cpu"
             order = Order(latest, checkpoint=ray.get(checkpoint) if checkpoint else None, **timing)
             for report in TrialRun(order, self._rows(latest.task), self._backbone(latest.backbone), device).reports():
@@ -83,6 +84,12 @@ class TrialTrainable(tune.Trainable):
             for file in sorted(files, key=lambda file: file == FACTS):
                 files[file].tofile(folder / file)
         return Backbone.load(folder)
+
+
+def _import_libraries(trial: Trial) -> None:
+    """This happens once, and is no part of a trial's measured cost."""
+    get_family(trial.family)
+    import_module("tunery_trainables.encoders.loading" if trial.backbone else "sklearn.feature_extraction.text")
 
 
 def _has_cuda() -> bool:

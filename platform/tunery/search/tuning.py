@@ -1,5 +1,7 @@
 """Hand a run's tasks to Ray Tune."""
 
+import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +48,7 @@ def tune_run(
         backbone_files={name: ray.put(_files(backbones / name)) for name in names if sweep.address},
     )
     recorder = Recorder(tasks, searcher)
+    _spare_tune_mlflow()
     # A Tuner would pickle the searcher, and every row with it, for a restore that the ledger does better.
     tune.run(
         tune.with_parameters(TrialTrainable, supplies=supplies),
@@ -85,6 +88,14 @@ def task_rows(task: TaskFolder, sweep: Sweep, refit: bool = False) -> TaskRows:
         unlabelled=data.examples("unlabelled"),
         checkpoint_seconds=sweep.checkpoint_every,
     )
+
+
+def _spare_tune_mlflow() -> None:
+    """Tune imports every logger that it has, to count them, and MLflow's takes most of a second if it finds MLflow."""
+    if "mlflow" not in sys.modules:
+        sys.modules["mlflow"] = None  # type: ignore[assignment]
+        import_module("ray.air.integrations.mlflow")
+        del sys.modules["mlflow"]
 
 
 def _files(folder: Path) -> dict[str, np.ndarray]:

@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+from platformdirs import user_cache_path
 from xxhash import xxh3_64
 
 from tunery.errors import InputError
-from tunery.store.files import replacing
+from tunery.store.files import link, replacing
 from tunery_trainables.encoders.backbone import stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
 
@@ -53,9 +57,30 @@ def download(name: str, announce: Callable[[], None]) -> Path:
 
 
 def add_backbone(name: str, source: Path, folder: Path) -> None:
-    """Load a model or a file of word vectors once, which proves that it loads, and store it in the run."""
+    """Store a model in the run. A revision from the Hub never changes, so later runs link to the first one's copy."""
+    revision = source.name if source.parent.name == "snapshots" else ""
+    key = f"{name} {source} {version('tunery')} {version('transformers')}"
+    kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{xxh3_64(key.encode()).hexdigest()}"
+    if revision and kept.exists():
+        with replacing(folder) as draft:
+            link(kept, draft)
+        return
+    _stage(name, revision, source, folder)
+    if revision:
+        _keep(folder, kept)
+
+
+def _keep(folder: Path, kept: Path) -> None:
+    """The cache only saves time: it may be read-only or full, or another run may be filling it."""
+    with suppress(OSError), FileLock(f"{kept}.lock", timeout=0):
+        if not kept.exists():
+            with replacing(kept) as draft:
+                link(folder, draft)
+
+
+def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
+    """Load a model or a file of word vectors, which proves that it loads, and write it in tunery's form."""
     try:
-        revision = source.name if source.parent.name == "snapshots" else ""
         with replacing(folder) as draft:
             if source.is_file():
                 stage_vectors(name, source, draft)

@@ -1,0 +1,29 @@
+"""Fewer and wider workers, when the budget is too short for one whole fine-tuning on a narrow one."""
+
+from tunery.search import costs
+from tunery.search.hardware import Hardware
+from tunery.search.placement import WIDEST, Placement
+from tunery.search.planning import space_of
+from tunery.store.task_folder import TaskFolder
+from tunery_trainables.family import get_family
+
+FIXED_SECONDS = 9  # Ray's start, and what follows the search
+MOST_WASTE = 0.15  # of the time, spent on trials that cannot use a second core
+
+
+def widened(placement: Placement, task: TaskFolder, hardware: Hardware, seconds_left: float) -> Placement:
+    """One finished fine-tuning scores better than the ensemble of two that were cut short."""
+    seconds, widest = seconds_left - FIXED_SECONDS, min(WIDEST, hardware.total("CPU"))
+    while placement.gpus == 0 and 2 * placement.cpus <= widest and _is_too_slow(placement, task, seconds):
+        placement = placement.doubled()
+    return placement
+
+
+def _is_too_slow(placement: Placement, task: TaskFolder, seconds: float) -> bool:
+    starts = [
+        (get_family(start.arm.family), costs.by_formula(start.arm, start.config, task.sizes()).total)
+        for start in space_of(task, placement).starts
+    ]
+    quickest_tuning = min((cost for family, cost in starts if family.anytime), default=0)
+    single_threaded = sum(cost for family, cost in starts if not family.pretrained)
+    return quickest_tuning > seconds and single_threaded < MOST_WASTE * seconds
