@@ -25,7 +25,7 @@ from tunery_trainables.encoders.config import EncoderConfig
 
 # Files are compared by their rows, not their names, and the other keys may change between resumes.
 FREE_KEYS = {*FILE_FIELDS, "name", "trials", "method", "max_members", "refit", "early_stopping"}
-WORKER_MEMORY, BYTES_PER_WEIGHT, BYTES_PER_ROW = 1e9, 32, 2000
+WORKER_MEMORY, BYTES_PER_WEIGHT, BYTES_PER_ROW = 1.4e9, 32, 2000
 
 
 def read_tasks(sweep: Sweep, in_memory: Mapping[str, Any]) -> tuple[dict[str, Plan], dict[str, TaskData]]:

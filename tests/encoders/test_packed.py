@@ -6,8 +6,9 @@ from transformers import AutoModel, AutoTokenizer
 import tiny
 from tunery_trainables.encoders import kernels
 from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.layouts import LAYOUTS
 from tunery_trainables.encoders.loading import load_encoder
-from tunery_trainables.encoders.packed import LAYOUTS, PackedEncoder
+from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.precision import reduced_precision

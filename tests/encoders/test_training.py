@@ -8,7 +8,7 @@ import torch
 import tiny
 from tunery_trainables.classifier import Classifier
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.families.finetune import Finetune, _sample_each
 from tunery_trainables.optimizer import Group, Optimizer
 from tunery_trainables.schedules import Schedule
 from tunery_trainables.weighting import class_weights
@@ -112,9 +112,16 @@ def test_a_very_long_row_is_run_apart_with_the_same_result(tiny_backbone, monkey
 
 
 def test_a_head_started_from_the_probe_is_ahead_after_one_step(fitted):
-    random, probe = (fitted(head=head, deadline=0, learning_rate=1e-5)[1][-1] for head in ("random", "probe"))
+    random, probe = (fitted(head=head, epochs=0.05, learning_rate=1e-5)[1][-1] for head in ("random", "probe"))
     accuracy = [np.mean(it.predictions.argmax(1) == PROBLEM.targets(VALIDATION)) for it in (random, probe)]
     assert accuracy[0] < 0.55 < 0.7 < accuracy[1]
+
+
+def test_the_heads_probe_sees_every_class_in_its_true_share():
+    classes = np.repeat([0, 1, 3], [10_000, 3, 100])
+    sample, stands_for = _sample_each(classes, 50, seed=0)
+    assert np.bincount(classes[sample]).tolist() == [50, 3, 0, 50]
+    assert np.bincount(classes[sample], stands_for).tolist() == [10_000, 3, 0, 100]
 
 
 def test_validation_every_n_steps(fitted):

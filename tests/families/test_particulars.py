@@ -1,5 +1,7 @@
 """What single families promise beyond the contract."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
@@ -39,6 +41,16 @@ def test_frozen_vectors_are_computed_once_and_never_trained(task, fit, tiny_back
     monkeypatch.setattr(PackedEncoder, "forward", None)
     again = assemble("frozen", {"epochs": 1, "hidden": 8}, problem, tiny_backbone())
     np.testing.assert_array_equal(fit(again, train, validation)[-1].predictions, first)
+
+
+def test_a_subclass_with_its_own_network_takes_every_inherited_setting(task, fit, tiny_backbone, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    problem, train, validation = task("pair")
+    config = {"learning_rate": 1e-2, "epochs": 8, "frozen": 0.5, "head": "probe"}
+    predictions = fit(assemble("own_siamese:Siamese", config, problem, tiny_backbone()), train, validation)[
+        -1
+    ].predictions
+    assert np.mean(predictions.argmax(axis=1) == problem.targets(validation)) > 0.7
 
 
 def test_without_an_encoder_a_table_predicts_from_the_spans_only(task, fit, vectors):

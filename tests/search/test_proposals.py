@@ -63,7 +63,7 @@ def test_the_last_of_the_budget_repeats_the_best_trial_that_fits(planned):
 
 
 @pytest.mark.parametrize(
-    ("earlier", "seconds", "rows"), [(0, 12, 40_000), (1, 12, None), (1, 62, 100_000), (0, 3, None)]
+    ("earlier", "seconds", "rows"), [(0, 12, 20_000), (1, 12, None), (1, 62, 100_000), (0, 3, None)]
 )
 def test_only_an_arms_first_trial_may_be_cut_very_short(earlier, seconds, rows):
     estimate = costs.Estimate(training=100, validation=1, test=1)
@@ -155,6 +155,17 @@ def test_dear_trials_widen_their_class_weights_step_by_step(planned):
         moves.append(max(ratios) / min(ratios))
     assert all(move <= 1.02 * 1.5 ** max(1, number) for number, move in enumerate(moves))
     assert max(moves) > 3
+
+
+def test_a_resumed_grid_keeps_the_settings_that_it_began_with(planned):
+    plan = planned(families={"finetune": {"schedule": ["linear", "cosine", "constant"]}}, sampler="grid")
+    (arm,) = plan.space.arms.values()
+    earlier = arm.grid_point({"learning_rate": 0.5, "frozen": 1.0, "schedule": "linear"})  # another release's start
+    first = replace(start(Proposer(plan.task, plan.space, 0)), config=earlier.config, origin=earlier.origin)
+    plan.task.ledger.record(replace(first, state="finished"))
+    proposer = Proposer(plan.task, plan.space, 0)
+    rest = [trial.config for trial in iter(lambda: start(proposer), None)]
+    assert rest == [earlier.config | {"schedule": schedule} for schedule in ("cosine", "constant")]
 
 
 def test_a_later_trial_never_gets_a_smaller_sample(planned):

@@ -1,6 +1,5 @@
 """An encoder under a linear head."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -31,10 +30,12 @@ class Classifier(nn.Module):
             return self.head(features)
 
     @torch.no_grad()
-    def fit_head(self, train: Labelled, sample: np.ndarray, weights: np.ndarray, problem: Problem) -> None:
+    def fit_head(
+        self, train: Labelled, sample: np.ndarray, weights: np.ndarray, problem: Problem, deadline: float
+    ) -> None:
         """Make the head a probe of the pretrained encoder, on a sample of the rows."""
         features = infer(self.eval().features, replace(train.rows, sequences=train.rows.sequences[sample]), fast=True)
         features = features.reshape(-1, self.head.in_features)
-        probe = LinearHead.fit_dense(features, train.targets[sample], weights[sample], problem, 5.0, math.inf)
+        probe = LinearHead.fit_dense(features, train.targets[sample], weights, problem, 5.0, deadline)
         self.head.weight.copy_(torch.tensor(probe.weight.T))
         self.head.bias.copy_(torch.tensor(probe.bias))

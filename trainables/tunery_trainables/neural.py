@@ -41,7 +41,7 @@ class NeuralFamily(Family):
         """The bottom of the network, if it is frozen and the rest can read its output from `Batch.fixed`."""
         return None
 
-    def warm_up(self, train: "Labelled", seed: int) -> None:
+    def warm_up(self, train: "Labelled", seed: int, deadline: float) -> None:
         """Give the new network better weights to start from."""
 
     def fit(
@@ -65,7 +65,7 @@ class NeuralFamily(Family):
         if self.resume_from:
             self.training.resume(self.resume_from)
         else:
-            self.warm_up(rows, seed)
+            self.warm_up(rows, seed, deadline)
         for check in self.training.run(self._labelled(validation), seed, deadline):
             yield check._replace(predictions=self._predictions(check.predictions))
 

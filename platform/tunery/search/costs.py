@@ -58,8 +58,9 @@ def rows_for_schedule(
     # Beside a finished trial of its kind, a stub of one adds nothing.
     if share < (LEAST_SHARE if earlier else least_share(config, rows)):
         return None
-    seen = share * rows * config.get("epochs", 1)
-    return min(rows, math.ceil(2 * seen)) if share < 1 else rows  # spares tokenising all the rest
+    # Rows are tokenised and run through the frozen layers beforehand, so take no more than one pass will reach,
+    # or than leave room for a machine that is twice as fast as was thought.
+    return min(rows, math.ceil(share * rows * max(2, config.get("epochs", 1))))
 
 
 def rows_for_sample(estimate: Estimate, seconds: float, rows: int, earlier: list[Trial]) -> int:

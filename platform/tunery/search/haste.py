@@ -13,9 +13,11 @@ MOST_WASTE = 0.15  # of the time, spent on trials that cannot use a second core
 
 def widened(placement: Placement, task: TaskFolder, hardware: Hardware, seconds_left: float) -> Placement:
     """One finished fine-tuning scores better than the ensemble of two that were cut short."""
-    seconds, widest = seconds_left - FIXED_SECONDS, min(WIDEST, hardware.total("CPU"))
-    while placement.gpus == 0 and 2 * placement.cpus <= widest and _is_too_slow(placement, task, seconds):
-        placement = placement.doubled()
+    seconds, cores = seconds_left - FIXED_SECONDS, int(hardware.total("CPU"))
+    for workers in range(cores // placement.cpus - 1, 0, -1):
+        if placement.gpus != 0 or cores // workers > WIDEST or not _is_too_slow(placement, task, seconds):
+            break
+        placement = placement.with_cpus(cores // workers)
     return placement
 
 

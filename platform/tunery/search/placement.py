@@ -53,9 +53,10 @@ class Placement:
         training, prediction = BFLOAT16_CORE_FLOPS if hardware.bfloat16 else (CORE_FLOPS, CORE_FLOPS)
         return cls(cpus, 0, workers, training * cpus**SCALING, prediction * cpus**SCALING)
 
-    def doubled(self) -> Self:
-        training, prediction = (flops * 2**SCALING for flops in (self.training_flops, self.prediction_flops))
-        return replace(self, cpus=2 * self.cpus, training_flops=training, prediction_flops=prediction)
+    def with_cpus(self, cpus: int) -> Self:
+        gain = (cpus / self.cpus) ** SCALING
+        training, prediction = self.training_flops * gain, self.prediction_flops * gain
+        return replace(self, cpus=cpus, training_flops=training, prediction_flops=prediction)
 
     def request(self, backbone: Backbone | None) -> Request:
         if backbone is None or self.gpus is not None:

@@ -58,7 +58,8 @@ class Proposer:
     def _candidates(self, seconds: float, history: list[Trial]) -> Iterator[Candidate]:
         tried = {trial.origin for trial in history}
         yield from (recipe for recipe in self.space.recipes if recipe.origin not in tried)
-        starts = [s for s in self.space.starts if s.origin not in tried and not _broken(self._of(s.arm, history))]
+        starts = [self._as_begun(start, history) for start in self.space.starts]
+        starts = [s for s in starts if s.origin not in tried and not _broken(self._of(s.arm, history))]
         yield from self._in_order(starts, history)
         if self.task.settings.sampler == "grid" or not self.space.arms:
             return
@@ -73,6 +74,13 @@ class Proposer:
         for arm in arms:
             if get_family(arm.family).seeded:
                 yield self._first_start(arm)._replace(origin="search")
+
+    def _as_begun(self, start: Candidate, history: list[Trial]) -> Candidate:
+        """A grid's points differ only in its lists, even if the release that resumes it has other starts."""
+        first = self.task.settings.sampler == "grid" and next(iter(self._of(start.arm, history)), None)
+        if not first:
+            return start
+        return start.arm.grid_point(first.config | {name: start.config[name] for name in start.arm.domains})
 
     def _in_order(self, starts: list[Candidate], history: list[Trial]) -> list[Candidate]:
         """Cheapest first, but every model gets one long trial before any gets a second.

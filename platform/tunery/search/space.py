@@ -60,6 +60,9 @@ class Arm:
         config = config | self.suggest(_Replay(params))
         return Candidate(self, config, params, f"{origin} {self.key} {json.dumps(config)}", turn=turn)
 
+    def grid_point(self, config: dict[str, Any]) -> Candidate:
+        return Candidate(self, config, origin=f"grid {self.key} {json.dumps(config)}")
+
 
 @dataclass(frozen=True)
 class _Replay:
@@ -157,7 +160,7 @@ class Space:
             raise InputError(f"The grid of {arm.family} has over {LARGEST_GRID:,} points. Use sampler: tpe.")
         first = default_starts(arm.family, arm.workload)[0]
         configs = [first | dict(zip(lists, point, strict=True)) for point in points]
-        return [Candidate(arm, config, origin=f"grid {arm.key} {json.dumps(config)}") for config in configs]
+        return list(map(arm.grid_point, configs))
 
     def _recipe(self, recipe: Recipe) -> Candidate:
         parameters = dict(recipe.model_extra or {}) | ({"model": recipe.model} if recipe.model else {})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -13,11 +14,12 @@ from platformdirs import user_cache_path
 from xxhash import xxh3_64
 
 from tunery.errors import InputError
-from tunery.store.files import link, replacing
-from tunery_trainables.encoders.backbone import stage
+from tunery.store.files import replacing
+from tunery_trainables.encoders.backbone import FACTS, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
+CONVERTED_FILES = (FACTS, "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 WEIGHT_FORMATS = (["model*.safetensors"], ["pytorch_model*.bin"])
 
 
@@ -57,25 +59,24 @@ def download(name: str, announce: Callable[[], None]) -> Path:
 
 
 def add_backbone(name: str, source: Path, folder: Path) -> None:
-    """Store a model in the run. A revision from the Hub never changes, so later runs link to the first one's copy."""
-    revision = source.name if source.parent.name == "snapshots" else ""
-    key = f"{name} {source} {version('tunery')} {version('transformers')}"
-    kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{xxh3_64(key.encode()).hexdigest()}"
-    if revision and kept.exists():
-        with replacing(folder) as draft:
-            link(kept, draft)
+    """Store a model in the run. A revision from the Hub never changes, so it is converted only for the first run."""
+    if source.parent.name != "snapshots" or Path(name).exists():
+        _stage(name, "", source, folder)
         return
-    _stage(name, revision, source, folder)
-    if revision:
-        _keep(folder, kept)
-
-
-def _keep(folder: Path, kept: Path) -> None:
-    """The cache only saves time: it may be read-only or full, or another run may be filling it."""
+    key = xxh3_64(f"{name} {source} {version('tunery')} {version('transformers')}".encode()).hexdigest()
+    kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{key}"
+    if all((kept / file).exists() for file in CONVERTED_FILES):
+        _copy(kept, folder)
+        return
+    _stage(name, source.name, source, folder)
+    # The cache only saves time: it may be read-only or full, or another run may be filling it.
     with suppress(OSError), FileLock(f"{kept}.lock", timeout=0):
-        if not kept.exists():
-            with replacing(kept) as draft:
-                link(folder, draft)
+        _copy(folder, kept)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as draft:
+        shutil.copytree(source, draft, copy_function=shutil.copyfile)
 
 
 def _stage(name: str, revision: str, source: Path, folder: Path) -> None:

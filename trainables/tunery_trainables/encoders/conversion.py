@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from tunery_trainables.encoders.base import Encoder, TunedEmbedding
-from tunery_trainables.encoders.packed import LAYOUTS, PackedEncoder
+from tunery_trainables.encoders.layouts import LAYOUTS
+from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.encoders.padded import load_transformer
 
 

@@ -5,7 +5,8 @@ from safetensors.torch import load_file
 from tunery_trainables.encoders import word_vectors
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder
-from tunery_trainables.encoders.packed import PackedEncoder, can_pack
+from tunery_trainables.encoders.layouts import can_pack
+from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.encoders.padded import PaddedEncoder, load_transformer
 from tunery_trainables.encoders.table import TableEncoder
 

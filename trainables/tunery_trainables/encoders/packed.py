@@ -14,47 +14,14 @@ from tunery_trainables.encoders import kernels
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder, TunedEmbedding
 from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.layouts import LAYOUTS, ROBERTA_TYPES, TABLES, activation_name
 from tunery_trainables.fixed_vectors import FixedPart
 
-BERT_LAYER = {
-    "prefix": "encoder.layer.{}.",
-    "qkv": "attention.self.query attention.self.key attention.self.value",
-    "attention_out": "attention.output.dense",
-    "attention_norm": "attention.output.LayerNorm",
-    "up": "intermediate.dense",
-    "down": "output.dense",
-    "norm": "output.LayerNorm",
-}
-DISTILBERT_LAYER = {
-    "prefix": "transformer.layer.{}.",
-    "qkv": "attention.q_lin attention.k_lin attention.v_lin",
-    "attention_out": "attention.out_lin",
-    "attention_norm": "sa_layer_norm",
-    "up": "ffn.lin1",
-    "down": "ffn.lin2",
-    "norm": "output_layer_norm",
-}
-TABLES = ("word", "position", "token_type")
-ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
-LAYOUTS = {"distilbert": DISTILBERT_LAYER} | dict.fromkeys(("bert", "electra", *ROBERTA_TYPES), BERT_LAYER)
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": F.gelu,
     "gelu_new": partial(F.gelu, approximate="tanh"),
     "relu": F.relu,
 }
-
-
-def can_pack(config: dict[str, Any]) -> bool:
-    return (
-        config["model_type"] in LAYOUTS
-        and _activation(config) in ACTIVATIONS
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and not config.get("is_decoder")
-    )
-
-
-def _activation(config: dict[str, Any]) -> str:
-    return config.get("hidden_act") or config["activation"]
 
 
 class Affine(nn.Module):
@@ -85,7 +52,7 @@ class PackedEncoder(Encoder):
         self.dropout = dropout
         self.heads = config.get("num_attention_heads") or config["n_heads"]
         self.epsilon = config.get("layer_norm_eps", 1e-12)
-        self.activation = ACTIVATIONS[_activation(config)]
+        self.activation = ACTIVATIONS[activation_name(config)]
         self.first_position = backbone.pad_id + 1 if config["model_type"] in ROBERTA_TYPES else 0
 
         tables = {name: weights.get(f"embeddings.{name}_embeddings.weight") for name in TABLES}

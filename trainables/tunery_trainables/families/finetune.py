@@ -8,6 +8,7 @@ import numpy as np
 
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig, frozen_passes
+from tunery_trainables.encoders.layouts import can_pack
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Space, Workload
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
 MANY_CLASSES = 5  # from here on, a random head takes much of a short schedule to catch up with a probe
-PROBE_ROWS = 100  # per class
+PROBE_ROWS = 50  # per class
 LAST_LAYER_SAVING = 0.7  # of a layer, when only the first token's vector is wanted
 
 
@@ -80,12 +81,12 @@ class Finetune(NeuralFamily):
 
     @classmethod
     def cost(cls, config: FinetuneConfig, workload: Workload) -> Cost:
-        forward = config.forward_flops(workload)
-        saved = LAST_LAYER_SAVING / max(1, workload.backbone.depth) * (config.pooling == "cls")
+        forward, packed = config.forward_flops(workload), can_pack(workload.backbone.config())
+        saved = LAST_LAYER_SAVING / workload.backbone.depth if packed and config.pooling == "cls" else 0
         tuned = max(0, 1 - config.frozen - saved)
         probed = min(1, PROBE_ROWS * workload.problem.width / workload.rows) * (config.head == "probe")
         passes = tuned * (3 * config.epochs + probed)  # the backward pass costs two forward ones
-        passes += config.frozen * frozen_passes(workload, config.epochs)
+        passes += config.frozen * (frozen_passes(workload, config.epochs) if packed else config.epochs)
         overhead = STEP_SECONDS * config.epochs / config.batch_size
         training = forward * passes / workload.training_flops + overhead
         return Cost(training, forward * (1 - saved) / workload.prediction_flops)
@@ -99,13 +100,14 @@ class Finetune(NeuralFamily):
         return Classifier(self.encoder(), self.config.pooling, self.facts["spans"].item(), self.problem.outputs)
 
     def fixed_part(self) -> "FixedPart | None":
-        return self.network.encoder.fixed_part()
+        return self.network.encoder.fixed_part() if self._is_classifier() else None
 
-    def warm_up(self, train: "Labelled", seed: int) -> None:
-        if self.config.head == "probe":
-            sample = np.random.default_rng(seed).permutation(len(train.rows))[: PROBE_ROWS * self.problem.width]
-            weights = row_weights(self.config.class_weights, self.problem, train.targets)
-            self.network.fit_head(train, sample, weights, self.problem)
+    def warm_up(self, train: "Labelled", seed: int, deadline: float) -> None:
+        if self.config.head == "probe" and self._is_classifier():
+            classes = train.targets if self.problem.kind == "class" else np.zeros(len(train.targets), int)
+            sample, stands_for = _sample_each(classes, PROBE_ROWS if self.problem.kind == "class" else 500, seed)
+            weights = stands_for * row_weights(self.config.class_weights, self.problem, train.targets)[sample]
+            self.network.fit_head(train, sample, weights / weights.mean(), self.problem, deadline)
 
     def encoder(self) -> "Encoder":
         from tunery_trainables.encoders.loading import load_encoder
@@ -113,6 +115,19 @@ class Finetune(NeuralFamily):
         encoder = load_encoder(self.backbone, self.config.dropout)
         encoder.unfreeze(round(self.config.frozen * self.backbone.depth), self.facts["vocabulary"])
         return encoder
+
+    def _is_classifier(self) -> bool:
+        """A subclass may build any network."""
+        from tunery_trainables.classifier import Classifier
+
+        return isinstance(self.network, Classifier)
+
+
+def _sample_each(classes: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to so many rows of each class, and how many rows each of them stands for."""
+    shuffled, counts = np.random.default_rng(seed).permutation(len(classes)), np.bincount(classes)
+    sample = np.concatenate([shuffled[classes[shuffled] == label][:most] for label in np.flatnonzero(counts)])
+    return sample, np.maximum(counts / most, 1).astype(np.float32)[classes[sample]]
 
 
 FAMILY = Finetune
