@@ -35,4 +35,5 @@ families:
     batch_size: [16, 32]
     pooling: [mean, cls]
     frozen: [0.0, 0.25, 0.5]
+    head: random  # probe from five classes on
     class_weights: search
