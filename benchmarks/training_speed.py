@@ -1,7 +1,7 @@
-"""Training rows a second: tunery's loop beside transformers with dynamic padding.
+"""Training rows a second: tunery's loop beside transformers with dynamic padding, and with length grouping too.
 
 Usage: python benchmarks/training_speed.py DATA [--model NAME] [--threads N] [--text COLUMN] [--label COLUMN]
-Both train every weight of the same model, with fused AdamW, clipping and a head on the first token.
+All train every weight of the same model, with fused AdamW, clipping and a head on the first token.
 """
 
 import argparse
@@ -9,12 +9,14 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from tunery.data.prepare import prepare
 from tunery.data.settings import DataSettings
@@ -26,7 +28,8 @@ from tunery_trainables.families.finetune import Finetune
 from tunery_trainables.precision import has_bfloat16, reduced_precision
 
 CPU = torch.device("cpu")
-BATCH, WARM_UP, STEPS, ROUNDS = 16, 20, 15, 5
+BATCH, ROWS, TURNS = 16, 512, 4
+WARM_UP = {"bfloat16": 512, "float32": 48}  # rows; in bfloat16 each new shape compiles a kernel
 Step = Callable[[np.ndarray], None]
 
 
@@ -56,17 +59,27 @@ def tunery_loop(backbone: Backbone, problem: Problem, rows: list[Example]) -> tr
     return model.training
 
 
-def compare(steps: dict[str, Step], batches: list[np.ndarray]) -> dict[str, float]:
-    """Each meets the same batches, in turns, so that a noisy machine slows both alike."""
-    rates: dict[str, list[float]] = {name: [] for name in steps}
-    for start in (0, *range(WARM_UP, WARM_UP + STEPS * ROUNDS, STEPS)):
-        turn = batches[start : start + (STEPS if start else WARM_UP)]
+def each_ones_batches(loop: training.Training, rows: np.ndarray) -> dict[str, list[np.ndarray]]:
+    """The same rows, batched as each contender would batch them."""
+    grouped = get_length_grouped_indices(loop.rows.lengths[rows].tolist(), BATCH, mega_batch_mult=50)
+    ours = training._batches(replace(loop.rows, sequences=loop.rows.sequences[rows]), BATCH, seed=0)
+    return {
+        "dynamic padding": list(rows.reshape(-1, BATCH)),
+        "length grouping": list(rows[grouped].reshape(-1, BATCH)),
+        "tunery": [rows[batch] for batch in islice(ours, len(rows) // BATCH)],
+    }
+
+
+def rates(steps: dict[str, Step], batches: dict[str, list[np.ndarray]]) -> dict[str, float]:
+    """They take turns, so that a noisy machine slows all alike."""
+    seconds = dict.fromkeys(steps, 0.0)
+    for turn in range(TURNS):
         for name, step in steps.items():
             began = time.perf_counter()
-            for batch in turn:
+            for batch in batches[name][turn::TURNS]:
                 step(batch)
-            rates[name].append(sum(map(len, turn)) / (time.perf_counter() - began))
-    return {name: median(found[1:]) for name, found in rates.items()}
+            seconds[name] += time.perf_counter() - began
+    return {name: BATCH * len(batches[name]) / seconds[name] for name in steps}
 
 
 def main() -> None:
@@ -82,17 +95,19 @@ def main() -> None:
     data = prepare(DataSettings(**settings))
     rows = data.examples("train")
     shuffled = np.random.default_rng(0).permutation(len(rows))
-    batches = list(shuffled[: len(rows) // BATCH * BATCH].reshape(-1, BATCH))
 
     with tempfile.TemporaryDirectory() as folder:
         add_backbone(name, source, Path(folder, "backbone"))
         for precision in ["bfloat16"] * has_bfloat16(CPU) + ["float32"]:
             os.environ["TUNERY_FLOAT32"] = "1" if precision == "float32" else ""
             loop = tunery_loop(Backbone.load(Path(folder, "backbone")), data.problem, rows)
-            steps = {"transformers": transformers_step(source, data.problem, rows), "tunery": loop.step}
-            theirs, ours = compare(steps, batches).values()
-            rates = f"transformers {theirs:.1f}, tunery {ours:.1f}, {ours / theirs:.2f}x"
-            print(f"{precision}, {loop.rows.lengths.mean():.0f} tokens a row: {rates}")
+            theirs = transformers_step(source, data.problem, rows)
+            steps = {"dynamic padding": theirs, "length grouping": theirs, "tunery": loop.step}
+            warm_up = WARM_UP[precision]
+            rates(steps, each_ones_batches(loop, shuffled[:warm_up]))
+            found = rates(steps, each_ones_batches(loop, shuffled[warm_up : warm_up + ROWS]))
+            cells = [f"{name} {rate:.1f} ({found['tunery'] / rate:.2f}x)" for name, rate in found.items()]
+            print(f"{precision}, {loop.rows.lengths.mean():.0f} tokens a row: {', '.join(cells)}")
 
 
 if __name__ == "__main__":

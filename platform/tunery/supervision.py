@@ -75,7 +75,7 @@ class Supervisor:
     def _closing_seconds(self) -> float:
         """Kept back for selection, export, the report and MLflow."""
         cells = [len(task.selection_rows) * task.data.problem.width for task in self.run.tasks.values()]
-        return 2 + sum(1 + count / 25_000 for count in cells)
+        return 1 + sum(1 + count / 25_000 for count in cells)
 
     def _all_have_a_trial(self) -> bool:
         return all(task.has_ended_trial for task in self.run.tasks.values())

@@ -20,7 +20,7 @@ from tunery_trainables.schedules import Schedule
 from tunery_trainables.training_config import TrainingConfig
 from tunery_trainables.weighting import row_weights
 
-VALIDATION_SHARE = 0.15  # of the time, roughly
+VALIDATION_SHARE = 0.08  # of the time, roughly
 SORTED_BATCHES = 16  # rows are sorted by length within this many batches: less padding, still well mixed
 LONG_ROW = 96  # tokens; padding to fewer costs less than a second pass
 
