@@ -41,14 +41,26 @@ def test_starts_go_first_and_the_first_fine_tuning_before_the_probe(planned):
     assert [trial.family for trial in trials[:6]] == ["ngram", "finetune", "probe", *["finetune"] * 3]
 
 
-@pytest.mark.parametrize("better", ["bert", "roberta"])
-def test_of_two_like_models_the_one_with_the_better_probe_is_tuned_first(better, planned, tiny_model):
-    plan = planned(models=[str(tiny_model(name)) for name in ("bert", "roberta")], families=["probe", "finetune"])
+@pytest.mark.parametrize("pick", [min, max])
+def test_of_two_like_models_the_one_with_the_better_probe_is_tuned_first(pick, planned, tiny_model):
+    models = [str(tiny_model(name)) for name in ("bert", "roberta", "xlm-roberta")]
+    plan = planned(models=models, families=["probe", "finetune"])
     proposer = Proposer(plan.task, plan.space, 0)
-    for trial in [start(proposer) for _ in range(4)]:
-        merit = 0.5 + 0.1 * trial.backbone.startswith(f"tiny-{better}")
-        end(proposer, trial, state="finished" if trial.family == "probe" else "stopped", merit=merit)
-    assert start(proposer).backbone.startswith(f"tiny-{better}")
+    first, *probes = [start(proposer) for _ in range(4)]
+    better = pick({trial.backbone for trial in probes} - {first.backbone})
+    for trial in probes:
+        end(proposer, trial, state="finished", merit=0.5 + 0.1 * (trial.backbone == better))
+    following = start(proposer)
+    assert (following.family, following.backbone) == ("finetune", better)
+
+
+@pytest.mark.parametrize("better", ["bert", "roberta"])
+def test_once_every_model_is_tuned_the_best_gets_its_other_starts_first(better, planned, tiny_model):
+    plan = planned(models=[str(tiny_model(name)) for name in ("bert", "roberta")], families=["finetune"])
+    proposer = Proposer(plan.task, plan.space, 0)
+    for trial in [start(proposer) for _ in range(2)]:
+        end(proposer, trial, state="finished", merit=0.5 + 0.1 * trial.backbone.startswith(f"tiny-{better}"))
+    assert [start(proposer).backbone.startswith(f"tiny-{better}") for _ in range(6)] == [True] * 3 + [False] * 3
 
 
 def test_the_last_of_the_budget_repeats_the_best_trial_that_fits(planned):

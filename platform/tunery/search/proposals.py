@@ -83,16 +83,19 @@ class Proposer:
         return start.arm.grid_point(first.config | {name: start.config[name] for name in start.arm.domains})
 
     def _in_order(self, starts: list[Candidate], history: list[Trial]) -> list[Candidate]:
-        """Cheapest first, but every model gets one long trial before any gets a second.
+        """Cheapest first, until every model has had one long trial. After that, the best model first.
 
-        Of models that cost about the same, the one with the better probe is tuned first.
+        Of untuned models that cost about the same, the one with the better probe goes first.
         """
-        probes = {t.backbone: t.merit for t in reversed(best_first(history)) if t.usable and t.family == "probe"}
+        merits = {(t.family, t.backbone): t.merit or 0 for t in reversed(best_first(history)) if t.usable}
 
-        def order(start: Candidate) -> tuple[bool, int, float, float]:
-            is_long, seconds = _is_long(start), costs.by_formula(start.arm, start.config, self.task.sizes()).total
-            probe = probes.get(self.task.plan.backbones.get(start.arm.model or "")) if is_long else None
-            return is_long and start.turn > 0, round(math.log2(seconds)), -(probe or 0), seconds
+        def order(start: Candidate) -> tuple[float, ...]:
+            arm, backbone = start.arm, self.task.plan.backbones.get(start.arm.model or "")
+            seconds = costs.by_formula(arm, start.config, self.task.sizes()).total
+            if _is_long(start) and start.turn > 0:
+                return 1, -merits.get((arm.family, backbone), -math.inf), seconds
+            probe = merits.get(("probe", backbone), -math.inf) if _is_long(start) else math.inf
+            return 0, round(math.log2(seconds)), -probe, seconds
 
         ordered = sorted(starts, key=order)
         if any(get_family(trial.family).anytime for trial in history):
