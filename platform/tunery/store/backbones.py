@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -14,7 +13,7 @@ from platformdirs import user_cache_path
 from xxhash import xxh3_64
 
 from tunery.errors import InputError
-from tunery.store.files import replacing
+from tunery.store.files import link, replacing
 from tunery_trainables.encoders.backbone import FACTS, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
 
@@ -66,17 +65,17 @@ def add_backbone(name: str, source: Path, folder: Path) -> None:
     key = xxh3_64(f"{name} {source} {version('tunery')} {version('transformers')}".encode()).hexdigest()
     kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{key}"
     if all((kept / file).exists() for file in CONVERTED_FILES):
-        _copy(kept, folder)
+        _link_whole(kept, folder)
         return
     _stage(name, source.name, source, folder)
     # The cache only saves time: it may be read-only or full, or another run may be filling it.
     with suppress(OSError), FileLock(f"{kept}.lock", timeout=0):
-        _copy(folder, kept)
+        _link_whole(folder, kept)
 
 
-def _copy(source: Path, target: Path) -> None:
+def _link_whole(source: Path, target: Path) -> None:
     with replacing(target) as draft:
-        shutil.copytree(source, draft, copy_function=shutil.copyfile)
+        link(source, draft)
 
 
 def _stage(name: str, revision: str, source: Path, folder: Path) -> None:

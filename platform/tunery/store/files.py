@@ -18,7 +18,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         for file in [draft] if draft.is_file() else filter(Path.is_file, draft.rglob("*")):
-            with file.open("rb+") as opened:
+            with file.open("rb+" if os.name == "nt" else "rb") as opened:  # a linked file may be read-only
                 os.fsync(opened.fileno())
         if path.is_dir():  # a folder cannot be renamed over another
             remove(old)
