@@ -82,6 +82,12 @@ def test_only_an_arms_first_trial_may_be_cut_very_short(earlier, seconds, rows):
     assert costs.rows_for_schedule(estimate, seconds, 100_000, {"epochs": 2}, [curve(0.5)] * earlier) == rows
 
 
+@pytest.mark.parametrize(("seconds", "rows"), [(12, 20_000), (5, None)])
+def test_an_extended_run_on_a_large_file_tunes_again_if_it_reaches_more_rows(seconds, rows):
+    estimate, earlier = costs.Estimate(training=100, validation=1, test=1), [replace(curve(0.5), rows=10_000)]
+    assert costs.rows_for_schedule(estimate, seconds, 100_000, {"epochs": 2}, earlier) == rows
+
+
 def test_no_trial_starts_that_cannot_finish(planned):
     plan = planned(families=["finetune"])
     proposer = Proposer(plan.task, plan.space, 0)

@@ -54,13 +54,14 @@ def rows_for_schedule(
     estimate: Estimate, seconds: float, rows: int, config: dict[str, Any], earlier: list[Trial]
 ) -> int | None:
     """The rows for a trial that can shorten its schedule, or None if too little of it would be left."""
-    share = estimate.share_within(seconds)
-    # Beside a finished trial of its kind, a stub of one adds nothing.
-    if share < (LEAST_SHARE if earlier else least_share(config, rows)):
+    share, epochs = estimate.share_within(seconds), config.get("epochs", 1)
+    # Beside a finished trial of its kind, a stub of one adds nothing, unless it reaches more rows.
+    reached = max((trial.rows or math.inf for trial in earlier), default=0) / (rows * epochs)
+    if share < max(least_share(config, rows), min(LEAST_SHARE, reached)):
         return None
     # Rows are tokenised and run through the frozen layers beforehand, so take no more than one pass will reach,
     # or than leave room for a machine that is twice as fast as was thought.
-    return min(rows, math.ceil(share * rows * max(2, config.get("epochs", 1))))
+    return min(rows, math.ceil(share * rows * max(2, epochs)))
 
 
 def rows_for_sample(estimate: Estimate, seconds: float, rows: int, earlier: list[Trial]) -> int:

@@ -28,6 +28,7 @@ ENOUGH_ROWS = 10_000  # on a larger file, a larger model on part of the rows bea
 def default_models(english: bool, sizes: Sizes, tokens: float, placement: Placement, seconds: float) -> list[str]:
     """The smallest always, and the two largest whose first fine-tuning leaves time for other trials."""
     smallest, *larger = ENGLISH if english else MULTILINGUAL
+    # The first start costs about 3.2 forward passes a row.
     training_passes = 3.2 * max(min(sizes.train, ENOUGH_ROWS), 1000) + 2 * sizes.validation
     seconds_per_flop = training_passes / placement.training_flops + sizes.test / placement.prediction_flops
     affordable = [
