@@ -40,9 +40,10 @@ def main(arguments: list[str]) -> None:
         total, summary = time.time() - began, json.load(sweep.stdout)
         trials = [trial for trial in Ledger(Path(folder, "run/ledger.jsonl")).trials() if trial.ended]
 
-    ends = [trial.started + trial.seconds for trial in trials]
-    gaps = [min(later) for end in ends if (later := [it.started - end for it in trials if it.started > end])]
-    print(f"first trial training at {min(trial.ended_at - trial.seconds for trial in trials):.1f} s")
+    # From one trial's entry in the ledger to the next one's, less the time that the next one trained.
+    starts, ends = [it.ended_at - it.seconds for it in trials], [it.ended_at for it in trials]
+    gaps = [start - max(earlier) for start in starts if (earlier := [end for end in ends if end <= start])]
+    print(f"first trial training at {min(starts):.1f} s")
     print(f"first model by {first_model or total:.0f} s; median overhead between trials {median(gaps):.2f} s")
     print(f"exit at {total:.1f} s, {total - max(trial.ended_at for trial in trials):.1f} s after the last trial")
     print(f"peak memory {peak:.1f} GB; trials {summary['trials']}")
