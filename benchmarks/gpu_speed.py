@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.encoders.tokens import Tokens
+from tunery_trainables.encoders.tokens import Tokens, starts_of
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.families.finetune import Finetune
 
@@ -62,7 +62,7 @@ def tunery_trial(job: Job) -> None:
         def tokens(self, examples: Sequence[Example]) -> Tokens:
             chosen = [sequences[int(example.id)] for example in examples]
             ids, lengths = np.concatenate(chosen), np.array([len(it) for it in chosen])
-            return Tokens(ids, 0 * ids, 0 * ids, lengths, np.cumsum(lengths) - lengths, lengths < 0)
+            return Tokens(ids, 0 * ids, 0 * ids, lengths, starts_of(lengths), lengths < 0)
 
     rows = [Example(str(number), ("",), number % 2) for number in range(len(sequences))]
     config = {"epochs": 1, "batch_size": job.batch, "pooling": "cls", "validate_every": job.rows}

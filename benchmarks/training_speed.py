@@ -9,7 +9,6 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -62,7 +61,7 @@ def tunery_loop(backbone: Backbone, problem: Problem, rows: list[Example]) -> tr
 def each_ones_batches(loop: training.Training, rows: np.ndarray) -> dict[str, list[np.ndarray]]:
     """The same rows, batched as each contender would batch them."""
     grouped = get_length_grouped_indices(loop.rows.lengths[rows].tolist(), BATCH, mega_batch_mult=50)
-    ours = training._batches(replace(loop.rows, sequences=loop.rows.sequences[rows]), BATCH, seed=0)
+    ours = training._batches(loop.rows.take(rows), BATCH, seed=0)
     return {
         "dynamic padding": list(rows.reshape(-1, BATCH)),
         "length grouping": list(rows[grouped].reshape(-1, BATCH)),

@@ -1,7 +1,5 @@
 """An encoder under a linear head."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -34,7 +32,7 @@ class Classifier(nn.Module):
         self, train: Labelled, sample: np.ndarray, weights: np.ndarray, problem: Problem, deadline: float
     ) -> None:
         """Make the head a probe of the pretrained encoder, on a sample of the rows."""
-        features = infer(self.eval().features, replace(train.rows, sequences=train.rows.sequences[sample]), fast=True)
+        features = infer(self.eval().features, train.rows.take(sample), fast=True)
         features = features.reshape(-1, self.head.in_features)
         probe = LinearHead.fit_dense(features, train.targets[sample], weights, problem, 5.0, deadline)
         self.head.weight.copy_(torch.tensor(probe.weight.T))

@@ -1,7 +1,7 @@
 """Running a network over many rows without training it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -35,6 +35,9 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.sequences)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, sequences=self.sequences[rows])
 
     def batch(self, rows: np.ndarray) -> Batch:
         fixed = None if self.fixed is None else self.fixed.index_select(0, self.places(rows)).float()

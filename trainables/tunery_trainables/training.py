@@ -36,7 +36,7 @@ class Training:
     def __init__(self, network: nn.Module, problem: Problem, config: TrainingConfig, rows: Labelled) -> None:
         self.network, self.problem, self.config, self.rows = network, problem, config, rows.rows
         self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self.optimizer = _optimizer(network, config)
+        self.optimizer = _optimizer(self.parameters, config)
         self.schedule = Schedule(config.schedule, config.warmup)
         self.targets = torch.from_numpy(rows.targets).to(self.rows.device)
         self.weights = torch.from_numpy(row_weights(config.class_weights, problem, rows.targets)).to(self.rows.device)
@@ -154,8 +154,7 @@ class Pace:
         return (deadline - now) * self.steps / self.seconds if self.seconds else math.inf
 
 
-def _optimizer(network: nn.Module, config: TrainingConfig) -> Optimizer:
-    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+def _optimizer(parameters: list[nn.Parameter], config: TrainingConfig) -> Optimizer:
     matrices = Group([p for p in parameters if p.ndim > 1], config.learning_rate, config.weight_decay)
     biases_and_norms = Group([p for p in parameters if p.ndim <= 1], config.learning_rate, 0.0)
     return Optimizer([matrices, biases_and_norms])

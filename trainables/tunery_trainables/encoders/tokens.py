@@ -35,14 +35,14 @@ class Tokens:
     def places(self, sequences: np.ndarray) -> np.ndarray:
         """Where these sequences' tokens lie."""
         lengths = self.lengths[sequences]
-        return np.repeat(self.starts[sequences] - _starts(lengths), lengths) + np.arange(lengths.sum())
+        return np.repeat(self.starts[sequences] - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
     def take(self, sequences: np.ndarray) -> "Tokens":
         index, lengths, cut = self.places(sequences), self.lengths[sequences], self.truncated[sequences]
-        return Tokens(self.ids[index], self.types[index], self.marks[index], lengths, _starts(lengths), cut)
+        return Tokens(self.ids[index], self.types[index], self.marks[index], lengths, starts_of(lengths), cut)
 
 
-def _starts(lengths: np.ndarray) -> np.ndarray:
+def starts_of(lengths: np.ndarray) -> np.ndarray:
     return np.cumsum(lengths) - lengths
 
 
@@ -85,7 +85,7 @@ def _tokenise(backbone: Backbone, inputs: tuple[Input, ...], max_length: int, tr
     *columns, cut = zip(*sequences, strict=True)
     ids, types, marks = (np.fromiter(chain.from_iterable(column), np.int32) for column in columns)
     lengths, truncated = np.array([len(sequence) for sequence in columns[0]]), np.array(cut)
-    return Tokens(ids, types * backbone.uses_types, marks, lengths, _starts(lengths), truncated)
+    return Tokens(ids, types * backbone.uses_types, marks, lengths, starts_of(lengths), truncated)
 
 
 def _ends(text: str, reach: int) -> str:

@@ -12,7 +12,7 @@ from torch import Tensor
 from tunery_trainables.caching import shared
 from tunery_trainables.columns import Span
 from tunery_trainables.encoders.batch import Batch
-from tunery_trainables.encoders.tokens import Tokens
+from tunery_trainables.encoders.tokens import Tokens, starts_of
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.inference import Rows, infer
@@ -72,7 +72,7 @@ class Embedder(ReadingFamily):
             marks += _marks(text, spans, len(embedded[text]))
         ids, lengths = np.arange(first, len(vectors)), np.array([len(embedded[text]) for text, _ in inputs])
         uncut = np.zeros(len(lengths), bool)
-        return Tokens(ids, np.zeros_like(ids), np.array(marks), lengths, np.cumsum(lengths) - lengths, uncut)
+        return Tokens(ids, np.zeros_like(ids), np.array(marks), lengths, starts_of(lengths), uncut)
 
 
 def _look_up(vectors: list[np.ndarray], batch: Batch) -> Tensor:
