@@ -1,5 +1,6 @@
 """No finished work is ever lost."""
 
+import errno
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ import pytest
 import tiny
 from commands import alive, command, tunery, tunery_json, wait_until
 from tunery import Run, load
+from tunery.store.files import write_array
 from tunery.store.ledger import Ledger
 
 
@@ -97,3 +99,9 @@ def test_a_full_disk_gives_a_clear_error_and_a_resumable_run():
     assert done.returncode == 0, done.stderr
     assert Path("said").read_text().splitlines()[-1].startswith("Error: The disk is full")
     assert json.loads(done.stdout)["trials"]["finished"] == 8
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_an_array_that_meets_a_full_disk_says_so():
+    with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+        write_array(Path("/dev/full"), np.arange(100_000))

@@ -82,7 +82,7 @@ class TrialTrainable(tune.Trainable):
             folder.mkdir(exist_ok=True)
             files = ray.get(self.supplies.backbone_files[name])
             for file in sorted(files, key=lambda file: file == FACTS):
-                files[file].tofile(folder / file)
+                (folder / file).write_bytes(files[file])
         return Backbone.load(folder)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
-from tunery.store.files import link, replacing
+from tunery.store.files import link, replacing, write_array
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.blend import Blend
@@ -53,5 +53,5 @@ def export_model(
             "blend": blend.to_dict(),
             "outcome": outcome,
         }
-        np.save(folder / SEEN_ROWS, np.unique(np.concatenate(seen)))
+        write_array(folder / SEEN_ROWS, np.unique(np.concatenate(seen)))
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Writes that a crash cannot leave half done."""
 
+import io
 import json
 import os
 import shutil
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 
 @contextmanager
@@ -39,6 +42,12 @@ def remove(path: Path) -> None:
 def write_json(path: Path, data: Any) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(data, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    content = io.BytesIO()
+    np.save(content, array)  # given a file, NumPy would report a full disk without its cause
+    path.write_bytes(content.getvalue())
 
 
 def read_json(path: Path) -> Any:
