@@ -18,9 +18,14 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
-    """The Hugging Face folder of an architecture."""
+    """The Hugging Face folder of an architecture. As `masked-bert`, it has the head of a masked language model."""
     folder = tmp_path_factory.mktemp("models")
-    return cache(lambda architecture="bert": tiny.save_model(architecture, folder / f"tiny-{architecture}"))
+
+    @cache
+    def model(name="bert"):
+        return tiny.save_model(name.removeprefix("masked-"), folder / f"tiny-{name}", name.startswith("masked-"))
+
+    return model
 
 
 @pytest.fixture(scope="session")

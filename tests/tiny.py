@@ -44,15 +44,16 @@ def tickets(rows=800, seed=0, noise=0.1):
     return pd.DataFrame(records)
 
 
-def save_model(architecture, folder, **changes):
+def save_model(architecture, folder, masked=False, **changes):
     """A Hugging Face folder with random weights. Its tokenizer spells out the words that it lacks."""
     import torch
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-    from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, PreTrainedTokenizerFast
 
     letters = string.ascii_lowercase + string.digits
     words = [*FILLERS, *" ".join(TOPICS.values()).split(), *letters, *string.punctuation]
     vocabulary = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", *words, *(f"##{letter}" for letter in letters)]
+    vocabulary += ["[MASK]"] * masked
     core = Tokenizer(models.WordPiece({token: n for n, token in enumerate(vocabulary)}, unk_token="[UNK]"))
     core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
     forms = ("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1")
@@ -60,12 +61,17 @@ def save_model(architecture, folder, **changes):
         forms = ("$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2")
     if "gpt" not in architecture:
         core.post_processor = processors.TemplateProcessing(*forms, [("[CLS]", 2), ("[SEP]", 3)])
-    PreTrainedTokenizerFast(tokenizer_object=core, eos_token="[SEP]", **SPECIALS).save_pretrained(folder)
+    specials = SPECIALS | ({"mask_token": "[MASK]"} if masked else {})
+    PreTrainedTokenizerFast(tokenizer_object=core, eos_token="[SEP]", **specials).save_pretrained(folder)
 
     ids = {"vocab_size": len(vocabulary), "pad_token_id": 1, "bos_token_id": 2, "eos_token_id": 3}
     torch.manual_seed(0)
     config = AutoConfig.for_model(architecture, **ids | ARCHITECTURES[architecture] | changes)
-    AutoModel.from_config(config).save_pretrained(folder)
+    model = (AutoModelForMaskedLM if masked else AutoModel).from_config(config)
+    if masked:  # all that it knows is that some words are rarer than others
+        for rank, word in enumerate(["refund", "parcel", "password"], 1):
+            model.get_output_embeddings().bias.data[vocabulary.index(word)] = -10 * rank
+    model.save_pretrained(folder)
     return folder
 
 

@@ -11,6 +11,7 @@ from tunery_trainables.family import Workload, family_names, get_family
 from tunery_trainables.preconditions import Given
 from tunery_trainables.recipe import assemble, check, config_type, default_space, default_starts, estimate_cost
 
+FAMILIES = [family for family in family_names() if family != "onnx"]  # which learns nothing: see test_exports.py
 SHAPES = ["text", "pair", "choice", "options", "number", "spans"]
 TUNING = {"learning_rate": 1e-2, "epochs": 8, "batch_size": 16}
 READING = {"learning_rate": 1e-2, "epochs": 8, "batch_size": 16, "hidden": 16}
@@ -22,7 +23,8 @@ SETTINGS = {
     "forest": {"trees": 15},
     "probe": {"c": 50.0},
 }
-CASES = [(family, shape, {}) for family in family_names() for shape in SHAPES] + [
+MODELS = {"cloze": "masked-bert"}
+CASES = [(family, shape, {}) for family in FAMILIES for shape in SHAPES] + [
     ("finetune", "spans", {"pooling": "spans"}),
     ("frozen", "spans", {"encoder": "attention"}),
     ("frozen", "pair", {"encoder": "attention", "model": "gpt2"}),
@@ -39,7 +41,7 @@ REFUSED = {("siamese", shape) for shape in ("text", "options", "number", "spans"
 def test_contract(family, shape, changes, task, fit, tiny_backbone, vectors):
     problem, train, validation = task(shape)
     kind, config = get_family(family), SETTINGS.get(family, {}) | changes
-    name = config.pop("model", "bert")
+    name = config.pop("model", MODELS.get(family, "bert"))
     backbone = (vectors if name == "vectors" else tiny_backbone(name)) if kind.pretrained else None
     if (family, shape) in REFUSED:
         with pytest.raises(InputError, match="compares two texts"):
@@ -74,13 +76,13 @@ def test_contract(family, shape, changes, task, fit, tiny_backbone, vectors):
     np.testing.assert_allclose(alone, restored.predict([empty, *unlabelled])[[0, 1, 6]], rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("family", family_names())
+@pytest.mark.parametrize("family", FAMILIES)
 def test_a_seed_repeats_and_a_past_deadline_still_gives_a_model(family, task, fit, tiny_backbone):
     problem, train, validation = task("pair")
     config = SETTINGS.get(family, {}) | ({"epochs": 1} if get_family(family).anytime else {})
 
     def model():
-        return assemble(family, config, problem, tiny_backbone())
+        return assemble(family, config, problem, tiny_backbone(MODELS.get(family, "bert")))
 
     first, again, other = (fit(model(), train, validation, seed)[-1].predictions for seed in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
@@ -89,7 +91,7 @@ def test_a_seed_repeats_and_a_past_deadline_still_gives_a_model(family, task, fi
     assert last.fraction == 1 and np.isfinite(last.predictions).all()
 
 
-@pytest.mark.parametrize("family", family_names())
+@pytest.mark.parametrize("family", FAMILIES)
 def test_spaces_and_starts_are_parameters_with_a_cost(family, task, tiny_backbone):
     backbone = tiny_backbone() if get_family(family).pretrained else None
     workload = Workload(task("spans")[0], backbone, 1000, 20.0, 30.0, 2, 1e11, 1e11)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from tunery_trainables.columns import name_key
+from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.examples import Example, Problem
 
@@ -15,6 +16,7 @@ class Given(NamedTuple):
     problem: Problem
     train: Sequence[Example]
     has_unlabelled: bool = False
+    backbone: Backbone | None = None
 
     def absent_labels(self) -> list[str]:
         """The classes that no training row has."""

@@ -138,7 +138,7 @@ class Space:
         base = arm.nearest({}, "check").config
         changes = [{name: value} for name, domain in arm.domains.items() for value in finite_values(domain) or []]
         for change in [{}, *(change for change in changes if base | change != base)]:
-            check(arm.family, base | change, self.given)
+            check(arm.family, base | change, self.given._replace(backbone=arm.workload.backbone))
 
     def _searched(self, family: str, workload: Workload) -> dict[str, Any]:
         weighs_classes = self.problem.kind == "class" and CLASS_WEIGHTS in parameter_names(family)

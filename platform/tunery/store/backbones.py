@@ -14,11 +14,12 @@ from xxhash import xxh3_64
 
 from tunery.errors import InputError
 from tunery.store.files import link, replacing
-from tunery_trainables.encoders.backbone import FACTS, stage
+from tunery_trainables.encoders.backbone import FACTS, Backbone, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
 CONVERTED_FILES = (FACTS, "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+CONVERSION = 2  # counts changes to what is converted, which a cached folder would lack
 WEIGHT_FORMATS = (["model*.safetensors"], ["pytorch_model*.bin"])
 
 
@@ -62,7 +63,7 @@ def add_backbone(name: str, source: Path, folder: Path) -> None:
     if source.parent.name != "snapshots" or Path(name).exists():
         _stage(name, "", source, folder)
         return
-    key = xxh3_64(f"{name} {source} {version('tunery')} {version('transformers')}".encode()).hexdigest()
+    key = xxh3_64(f"{name} {source} {version('tunery')} {version('transformers')} {CONVERSION}".encode()).hexdigest()
     kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{key}"
     if all((kept / file).exists() for file in CONVERTED_FILES):
         _link_whole(kept, folder)
@@ -85,8 +86,7 @@ def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
             if source.is_file():
                 stage_vectors(name, source, draft)
             else:
-                model, tokenizer = _load(source)
-                stage(name, revision, model, tokenizer, draft)
+                _stage_transformer(name, revision, source, draft)
     except Exception as error:  # transformers has no error type of its own for a model that it cannot read
         if isinstance(error, OSError) and error.errno:
             raise
@@ -94,20 +94,35 @@ def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
         raise InputError(f"Cannot load the model {name!r}: {reason}. Choose another --model.") from error
 
 
-def _load(source: Path) -> tuple[Any, Any]:
+def _stage_transformer(name: str, revision: str, source: Path, folder: Path) -> None:
+    from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
+
+    from tunery_trainables.encoders.word_head import stage_word_head
+
+    model, missing = _load(AutoModel, source)
+    if missing:
+        raise InputError(f"its weights lack {missing[0]}")
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    is_masked = any(it.endswith("ForMaskedLM") for it in model.config.architectures or [])
+    stage(name, revision, model, tokenizer, folder)
+    if is_masked and tokenizer.mask_token_id is not None:
+        model, missing = _load(AutoModelForMaskedLM, source)
+        if not missing:
+            stage_word_head(model, tokenizer.mask_token_id, Backbone.load(folder))
+
+
+def _load(kind: Any, source: Path) -> tuple[Any, list[str]]:
+    """The model, and the weights that its files lack."""
     import torch
-    from transformers import AutoModel, AutoTokenizer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # it would list the unused pretraining head of every model
     try:
-        model, found = AutoModel.from_pretrained(
+        model, found = kind.from_pretrained(
             source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
-        if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler")):
-            raise InputError(f"its weights lack {missing[0]}")
-        return model, AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        return model, sorted(key for key in found["missing_keys"] if not key.startswith("pooler"))
     finally:
         logging.set_verbosity(verbosity)

@@ -39,6 +39,16 @@ class Backbone:
     def config(self) -> dict[str, Any]:
         return json.loads((self.folder / "config.json").read_bytes())
 
+    @property
+    def word_head(self) -> Path:
+        """Only a masked language model has this file."""
+        return self.folder / "word_head.safetensors"
+
+    @property
+    def graph(self) -> Path:
+        """A model that was exported to ONNX has this file in place of its weights."""
+        return self.folder / "model.onnx"
+
 
 def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) -> None:
     """Write a transformers model and its tokenizer as a backbone folder."""

@@ -27,6 +27,10 @@ class Encoder(nn.Module, ABC):
     def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
         """Make all above the frozen layers trainable. With none frozen, that includes these tokens' vectors."""
 
+    @abstractmethod
+    def word_table(self) -> Tensor:
+        """The pretrained vector of each token."""
+
     def fixed_part(self) -> FixedPart | None:
         """The frozen layers, if their output can be handed to the others as `Batch.fixed`."""
         return None

@@ -11,8 +11,7 @@ Pooling = Literal["cls", "mean", "spans"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class EncoderConfig(Config):
-    pooling: Pooling = "mean"
+class LengthConfig(Config):
     max_length: int = field(default=256, metadata={"ge": 8})
     truncation: Truncation = "head_tail"
 
@@ -20,6 +19,11 @@ class EncoderConfig(Config):
         """Per row: a multiplication and an addition for each weight and token."""
         sequences = workload.problem.width // workload.problem.outputs
         return 2 * workload.backbone.weights_per_token * min(workload.tokens, self.max_length * sequences)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig(LengthConfig):
+    pooling: Pooling = "mean"
 
 
 def frozen_passes(workload: Workload, epochs: float) -> float:

@@ -2,17 +2,13 @@
 
 from safetensors.torch import load_file
 
-from tunery_trainables.encoders import word_vectors
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder
 from tunery_trainables.encoders.layouts import can_pack
 from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.encoders.padded import PaddedEncoder, load_transformer
 from tunery_trainables.encoders.table import TableEncoder
-
-
-def is_word_vectors(backbone: Backbone) -> bool:
-    return backbone.config()["model_type"] == word_vectors.MODEL_TYPE
+from tunery_trainables.encoders.word_vectors import is_word_vectors
 
 
 def load_encoder(backbone: Backbone, dropout: float = 0.0) -> Encoder:

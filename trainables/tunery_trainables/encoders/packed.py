@@ -74,6 +74,9 @@ class PackedEncoder(Encoder):
             words: Any = self.tables["word"].requires_grad_(False)
             self.tables["word"] = TunedEmbedding(words, vocabulary)
 
+    def word_table(self) -> Any:
+        return self.tables["word"].weight
+
     def fixed_part(self) -> FixedPart | None:
         layers = self.fixed_layers
         return FixedPart(self.backbone, layers, partial(self.forward, layers=layers)) if layers else None

@@ -47,6 +47,9 @@ class PaddedEncoder(Encoder):
                 if parameter is last_frozen:
                     break
 
+    def word_table(self) -> Tensor:
+        return self.model.get_input_embeddings().weight
+
     def forward(self, batch: Batch) -> Tensor:
         # Padding on the right suits every architecture, because tokens are picked by index afterwards.
         inputs = {

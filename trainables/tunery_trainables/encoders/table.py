@@ -17,6 +17,9 @@ class TableEncoder(Encoder):
         if not frozen_layers:
             self.table = TunedEmbedding(self.table, vocabulary)
 
+    def word_table(self) -> Tensor:
+        return self.table.weight
+
     def forward(self, batch: Batch) -> Tensor:
         return self.table(batch.ids)
 

@@ -23,6 +23,10 @@ FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 Entry = tuple[bytes, np.ndarray]
 
 
+def is_word_vectors(backbone: Backbone) -> bool:
+    return backbone.config()["model_type"] == MODEL_TYPE
+
+
 def stage_vectors(name: str, file: Path, folder: Path) -> None:
     splitter = pre_tokenizers.BertPreTokenizer()
     vectors: dict[str, np.ndarray] = {}

@@ -1,17 +1,17 @@
 """Embed, encode, predict: a small network over the frozen token vectors of a pretrained model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from torch import Tensor, nn
 
 from tunery_trainables.encoders.base import Encoder
 from tunery_trainables.encoders.batch import Batch
-from tunery_trainables.encoders.config import EncoderConfig, frozen_passes
+from tunery_trainables.encoders.config import LengthConfig, frozen_passes
 from tunery_trainables.encoders.loading import load_encoder, load_table
 from tunery_trainables.encoders.table import TableEncoder
-from tunery_trainables.encoders.tokens import Tokens, Truncation, tokenise
+from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Workload
 from tunery_trainables.fixed_vectors import FixedPart
@@ -19,10 +19,8 @@ from tunery_trainables.reading import ReadingConfig, ReadingFamily
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrozenConfig(ReadingConfig):
+class FrozenConfig(LengthConfig, ReadingConfig):
     embeddings: Literal["contextual", "table"] = "contextual"
-    max_length: int = field(default=EncoderConfig.max_length, metadata={"ge": 8})
-    truncation: Truncation = EncoderConfig.truncation
 
 
 class Contextual(nn.Module):
@@ -48,7 +46,7 @@ class Frozen(ReadingFamily):
         reading = super().cost(config, workload)
         if config.embeddings == "table":
             return reading
-        forward = EncoderConfig(max_length=config.max_length).forward_flops(workload)
+        forward = config.forward_flops(workload)
         embedding = forward * frozen_passes(workload, config.epochs) / workload.training_flops
         return Cost(reading.train + embedding, reading.predict + forward / workload.prediction_flops)
 

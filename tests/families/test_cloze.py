@@ -1,0 +1,48 @@
+"""The cloze family's likelihoods are those of the transformers model."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForMaskedLM, AutoTokenizer
+
+from tunery_trainables.encoders.tokens import tokenise
+from tunery_trainables.errors import InputError
+from tunery_trainables.examples import Example
+from tunery_trainables.likelihood import Guesser
+from tunery_trainables.preconditions import Given
+from tunery_trainables.recipe import check
+
+ARCHITECTURES = ["bert", "roberta", "xlm-roberta", "distilbert", "electra", "mpnet", "modernbert"]
+
+
+def reference(folder, text, places):
+    """The summed log-probability of the tokens at these places, when all of them are hidden."""
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    ids = torch.tensor(tokenizer(text)["input_ids"])
+    masked = ids.index_fill(0, torch.tensor(places), tokenizer.mask_token_id)
+    with torch.no_grad():
+        guesses = AutoModelForMaskedLM.from_pretrained(folder)(masked[None]).logits[0].log_softmax(dim=1)
+    return guesses[places, ids[places]].sum().item()
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_fillers_are_hidden_together_even_when_they_share_a_blank(architecture, tiny_model, tiny_backbone):
+    folder, backbone = tiny_model(f"masked-{architecture}"), tiny_backbone(f"masked-{architecture}")
+    fillers = ["parcel", "refund code", "invoice", "late parcel", "parcel"]
+    rows = [Example("", (f"my {filler} is late",), spans=((3, 3 + len(filler)),)) for filler in fillers]
+    found = Guesser(backbone, "cpu").features(tokenise(backbone, rows, 64), None, fast=False)
+    expected = [reference(folder, row.segments[0], [2, 3][: len(row.segments[0].split()) - 3]) for row in rows]
+    np.testing.assert_allclose(found[:, 0], expected, atol=1e-4)
+
+
+def test_without_spans_each_word_is_hidden_once(tiny_model, tiny_backbone):
+    text, backbone = "my parcel is late again", tiny_backbone("masked-bert")
+    found = Guesser(backbone, "cpu").features(tokenise(backbone, [Example("", (text,))], 64), 2, fast=False)
+    expected = sum(reference(tiny_model("masked-bert"), text, places) for places in ([1, 3, 5], [2, 4]))
+    assert found[0, 0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_model_without_the_head_is_refused(task, tiny_backbone):
+    problem, train, _ = task("spans")
+    with pytest.raises(InputError, match="masked language model"):
+        check("cloze", {}, Given(problem, train, backbone=tiny_backbone("bert")))

@@ -1,0 +1,89 @@
+"""A linear head on how likely a masked language model finds the marked words, or else the whole text."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tunery_trainables.encoders.config import LengthConfig
+from tunery_trainables.encoders.tokens import tokenise
+from tunery_trainables.errors import InputError
+from tunery_trainables.examples import Example
+from tunery_trainables.family import Cost, Family, Progress, State, Workload
+from tunery_trainables.linear import LinearHead
+from tunery_trainables.preconditions import Given
+from tunery_trainables.weighting import WeightedConfig, row_weights
+
+if TYPE_CHECKING:
+    from tunery_trainables.likelihood import Guesser
+
+ENOUGH_ROWS = 2000  # for a head on ten features
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClozeConfig(WeightedConfig, LengthConfig):
+    passes: int = field(default=4, metadata={"ge": 1})  # over a text without spans; each hides every nth token
+
+
+class Cloze(Family):
+    Config = ClozeConfig
+    pretrained = True
+
+    @classmethod
+    def check(cls, config: ClozeConfig, given: Given) -> None:
+        if given.backbone and not given.backbone.word_head.exists():
+            raise InputError(
+                f"cloze needs a masked language model with its head, and {given.backbone.name} has none. "
+                "Give it a `model` such as FacebookAI/roberta-base."
+            )
+
+    @classmethod
+    def cost(cls, config: ClozeConfig, workload: Workload) -> Cost:
+        forward = config.forward_flops(workload) * (1 if workload.spans else config.passes)
+        share = min(1, ENOUGH_ROWS / workload.rows)
+        return Cost(forward * share / workload.training_flops, forward / workload.prediction_flops)
+
+    def fit(
+        self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
+    ) -> Iterator[Progress]:
+        train = _some_groups(train)
+        features, targets = self._features(train, fast=True), self.problem.wanted(train)
+        weights = row_weights(self.config.class_weights, self.problem, targets)
+        spread = features.std(axis=0) + 1e-3
+        head = LinearHead.fit_dense(features / spread, targets, weights, self.problem, 10.0, deadline)
+        self.head = LinearHead(head.weight / spread[:, None], head.bias)
+        yield Progress(1.0, self.head.predict(self._features(validation, fast=True), self.problem))
+
+    def state(self) -> State:
+        return self.head.state()
+
+    def restore(self, state: State) -> None:
+        self.head = LinearHead.restore(state)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        return self.head.predict(self._features(examples, fast=False), self.problem)
+
+    @cached_property
+    def _guesser(self) -> "Guesser":
+        from tunery_trainables.likelihood import Guesser  # brings torch
+
+        return Guesser(self.backbone, self.device)
+
+    def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
+        tokens = tokenise(self.backbone, examples, self.config.max_length, self.config.truncation)
+        return self._guesser.features(tokens, None if examples[0].spans else self.config.passes, fast)
+
+
+def _some_groups(train: Sequence[Example]) -> list[Example]:
+    """Whole groups where they are small, as the fillers of one blank cost little more than one of them."""
+    step, groups = math.ceil(len(train) / ENOUGH_ROWS), list(dict.fromkeys(row.group for row in train))
+    if len(groups) < len(train) / 10:
+        return list(train[::step])
+    kept = set(groups[::step])
+    return [row for row in train if row.group in kept]
+
+
+FAMILY = Cloze
