@@ -7,6 +7,8 @@ from tunery.errors import InputError, PromotionRefused, RunFailed
 
 if TYPE_CHECKING:
     from tunery.combining import ensemble
+    from tunery.compression.steps import compress
+    from tunery.exporting import export
     from tunery.launch import run
     from tunery.models import evaluate, load
     from tunery.results import Run
@@ -17,8 +19,10 @@ __all__ = [
     "PromotionRefused",
     "Run",
     "RunFailed",
+    "compress",
     "ensemble",
     "evaluate",
+    "export",
     "load",
     "rollback",
     "run",
@@ -27,8 +31,10 @@ __all__ = [
 # Imported on first use, so that `tunery --help` is instant and loading a model brings no search code.
 _HOMES = {
     "Run": "results",
+    "compress": "compression.steps",
     "ensemble": "combining",
     "evaluate": "models",
+    "export": "exporting",
     "load": "models",
     "rollback": "tracking.promotion",
     "run": "launch",

@@ -10,14 +10,13 @@ import torch
 from tokenizers import Tokenizer
 
 from tunery.errors import InputError
+from tunery.models import finetuned_member
 from tunery_trainables.columns import NOT_FOUND, mark
-from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.conversion import to_transformers
-from tunery_trainables.encoders.loading import is_word_vectors
 from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 from tunery_trainables.preconditions import require_package
-from tunery_trainables.transform import Transform
+from tunery_trainables.transform import unwrap
 
 LONGEST_VIEW = 128  # tokens; the page holds a number for each layer, head and pair of tokens
 
@@ -29,7 +28,7 @@ def attention_page(
     require_package("bertviz", "The attention view")
     from bertviz import head_view
 
-    words, maps = attention_maps(_fitted(model, member), _example(model, text, pair, spans))
+    words, maps = attention_maps(model.members[finetuned_member(model, member)][0], _example(model, text, pair, spans))
     # BertViz pastes its tokens into a script unescaped, so it gets stand-ins, which are replaced safely.
     view = head_view(maps, [f"token:{n}" for n in range(len(words))], html_action="return").data
     view = re.sub(r'"token:(\d+)"', lambda it: json.dumps(words[int(it[1])]).replace("<", r"\u003c"), view)
@@ -39,8 +38,9 @@ def attention_page(
 
 def attention_maps(fitted: Any, example: Example) -> tuple[list[str], list[torch.Tensor]]:
     """The tokens that the model sees after its transforms, and for each layer (1, heads, tokens, tokens)."""
-    while isinstance(fitted, Transform):
-        fitted, (example,) = fitted.inner, fitted.rewrite_all([example])
+    transforms, fitted = unwrap(fitted)
+    for transform in transforms:
+        (example,) = transform.rewrite_all([example])
     tokens, backbone = fitted.tokens([example]), fitted.backbone
     if len(tokens.ids) > LONGEST_VIEW:
         raise InputError(f"The row has {len(tokens.ids)} tokens, and the view takes {LONGEST_VIEW}. Shorten it.")
@@ -50,20 +50,6 @@ def attention_maps(fitted: Any, example: Example) -> tuple[list[str], list[torch
         maps = to_transformers(fitted.network.encoder)(**batch, output_attentions=True).attentions
     tokenizer = Tokenizer.from_file(str(backbone.folder / "tokenizer.json"))
     return [tokenizer.decode([token], skip_special_tokens=False).strip() for token in tokens.ids], list(maps)
-
-
-def _fitted(model: Model, member: int | None) -> Any:
-    """The member's first fold and seed."""
-    viewable = [
-        number
-        for number, entry in enumerate(model.manifest["members"], 1)
-        if entry["family"] == "finetune" and not is_word_vectors(Backbone.load(model.folder / entry["backbone"]))
-    ]
-    if not viewable:
-        raise InputError("This model has no fine-tuned transformer. Run a sweep with `families: finetune`.")
-    if member is not None and member not in viewable:
-        raise InputError(f"Member {member} is no fine-tuned transformer. Choose from: {', '.join(map(str, viewable))}.")
-    return model.members[(member or viewable[0]) - 1][0]
 
 
 def _example(model: Model, text: str, pair: str | None, phrases: Sequence[str]) -> Example:

@@ -1,15 +1,12 @@
 """`tunery.ensemble`: choose again from stored predictions, in one run or across several."""
 
 import filecmp
-import math
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tunery.budget import Budget
 from tunery.conclusion import conclude
 from tunery.data.labels import label_key
 from tunery.errors import InputError
@@ -17,10 +14,10 @@ from tunery.progress import Progress
 from tunery.report.page import write_report
 from tunery.results import Run
 from tunery.store.files import link
-from tunery.store.run_folder import RunFolder, Status, is_run, new_path, writing
-from tunery.store.task_folder import TaskFolder
+from tunery.store.run_folder import RunFolder, Status, new_path, new_run, writing
+from tunery.store.task_folder import Fit, TaskFolder
 from tunery.sweep import Task, validate
-from tunery.tracking.follower import Follower
+from tunery.tracking.follower import mirror_once
 
 
 def ensemble(
@@ -45,10 +42,7 @@ def ensemble(
     sources = [folder.task(task) for folder in folders]
     orders = [_alignment(sources[0], source) for source in sources]
     path = Path(out or new_path(f"{sources[0].name}-ensemble")).absolute()
-    if is_run(path):
-        raise InputError(f"{path} holds a run already. Choose another --out.")
-    with writing(path):
-        merged = RunFolder.create(path, folders[0].manifest["sweep"], [sources[0].name])
+    with new_run(path, folders[0].manifest["sweep"], sources[0].name) as merged:
         backbones = {name: folder for source in sources for name, folder in source.plan.backbones.items()}
         merged.task().save_plan(replace(sources[0].plan, backbones=backbones), sources[0].data)
         for source, order in zip(sources, orders, strict=True):
@@ -68,10 +62,7 @@ def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> 
         conclude(run, task)
         task.save_plan(plan, task.data)
     write_report(run)
-    with Follower(run, None) as follower:
-        status = run.status()
-        status.mlflow_run_id = follower.finish(Budget(math.inf, time.time()), Progress()) or status.mlflow_run_id
-        run.save_status(status)
+    mirror_once(run, None, Progress())
 
 
 def _alignment(first: TaskFolder, other: TaskFolder) -> tuple[np.ndarray, np.ndarray]:
@@ -102,14 +93,13 @@ def _adopt_trials(task: TaskFolder, source: TaskFolder, selection_places: np.nda
         ours, theirs = (each.run / "backbones" / folder for each in (task, source))
         if not ours.exists():
             link(theirs, ours)
-        elif not filecmp.cmp(ours / "model.safetensors", theirs / "model.safetensors", shallow=False):
+        elif not all(filecmp.cmp(file, theirs / file.name, shallow=False) for file in ours.glob("model.*")):
             raise InputError(f"The runs used different versions of {name}, so their trials cannot be combined.")
+
+    def reorder(fit: Fit) -> Fit:
+        test = None if fit.test is None else fit.test[np.argsort(test_places)]
+        return fit._replace(rows=selection_places[fit.rows], test=test)
+
     for trial in source.trials():
         if trial.ended and trial.refit_of is None:
-            adopted = replace(trial, task=task.name, number=len(task.trials()))
-            for fit in source.stored_fits(trial):
-                test = None if fit.test is None else fit.test[np.argsort(test_places)]
-                task.save_fit(adopted, fit._replace(rows=selection_places[fit.rows], test=test))
-            for file in source.weights(trial):
-                link(file, task.trial_path(adopted) / file.name)
-            task.ledger.record(adopted)
+            task.adopt(trial, source, reorder)

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from tunery.data.writing import write_csv
 from tunery.models import with_predictions
 from tunery.selection.choose import Selection, select
@@ -12,6 +14,7 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.blend import Blend
+from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 
 
@@ -42,7 +45,11 @@ def choose(run: RunFolder, task: TaskFolder) -> Choice:
 
 
 def conclude(run: RunFolder, task: TaskFolder) -> None:
-    choice = choose(run, task)
+    publish(run, task, choose(run, task), {})
+
+
+def publish(run: RunFolder, task: TaskFolder, choice: Choice, findings: dict[str, Any]) -> None:
+    """Write the model folder and the test predictions. The findings go into the outcome."""
     selection, blend = choice.selection, choice.selection.blend
     refits = [task.refit_of(member) if task.settings.refit else None for member in choice.members]
     served = list(filter(None, refits)) if all(refits) else choice.members
@@ -58,6 +65,7 @@ def conclude(run: RunFolder, task: TaskFolder) -> None:
         "methods": selection.comparison,
         "refitted": all(refits),
         **_judge(task, choice),
+        **findings,
     }
     export_model(task, run.id, served, blend, outcome)
     if len(task.data.frames["test"]):
@@ -74,13 +82,18 @@ def export_first_model(run: RunFolder, task: TaskFolder) -> None:
         export_model(task, run.id, [first], Blend(), None)
 
 
+def judged_rows(task: TaskFolder, members: list[Trial], blend: Blend) -> tuple[list[Example], np.ndarray]:
+    """The test rows if they have labels, or else the selection rows, and a model's stored predictions for them."""
+    tested = task.has_test_labels
+    predict: Any = task.test_predictions if tested else task.validation_predictions
+    return task.data.examples("test") if tested else task.selection_rows, blend(list(map(predict, members)))
+
+
 def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     """Scores on the test rows. Without labelled ones, only the comparison with the majority class is made."""
     selection, metric, tested = choice.selection, task.metric, task.has_test_labels
-    examples = task.data.examples("test") if tested else task.selection_rows
-    predict: Any = task.test_predictions if tested else task.validation_predictions
+    examples, predictions = judged_rows(task, choice.members, selection.blend)
     targets, groups = metric.problem.truth(examples)
-    predictions = selection.blend([predict(member) for member in choice.members])
     majority = baseline(metric.problem, targets)
     single = _summary(task, choice.best_single) | {
         "validation": selection.best_single_validation,
@@ -103,7 +116,7 @@ def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     }
     if not tested:
         return judged
-    alone = selection.best_single_blend([predict(choice.best_single)])
+    alone = judged_rows(task, [choice.best_single], selection.best_single_blend)[1]
     return judged | {
         "test": metric(targets, predictions),
         "interval": interval(metric, targets, predictions, groups),

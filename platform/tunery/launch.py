@@ -23,8 +23,7 @@ from tunery.results import Run
 from tunery.search.hardware import Hardware
 from tunery.search.planning import named_models
 from tunery.search.process import Driver
-from tunery.store.files import remove
-from tunery.store.run_folder import RunFolder, Status, is_run, new_path, writing
+from tunery.store.run_folder import RunFolder, Status, clear, is_run, new_path, writing
 from tunery.store.task_folder import Plan
 from tunery.supervision import Supervisor
 from tunery.sweep import SWEEP_SUFFIXES, Sweep, load_sweep
@@ -68,8 +67,7 @@ def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool
         except BaseException:
             stack.close()
             if is_new and not dry_run:  # it holds nothing that the next attempt could use
-                for leftover in list(path.iterdir()) if existed else [path]:
-                    remove(leftover)
+                clear(path, keep_folder=existed)
             raise
         if driver is None:
             return _findings(folder, progress)

@@ -19,6 +19,8 @@ from tunery.progress import Progress
 from tunery.selection.metrics import all_scores, get_metric
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.sweep import validate
+from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.model import MANIFEST, Model
 
 
@@ -36,6 +38,25 @@ def load(model: str | Path, task: str | None = None, tracking_uri: str | None = 
     if not (path / MANIFEST).is_file():
         raise InputError(f"{model} holds no model. Name a run folder, a model folder or models:/NAME@ALIAS.")
     return Model(path).loaded()
+
+
+def as_model(model: Any, task: str | None) -> Model:
+    """From a `Model`, a `Run`, or whatever `load` takes."""
+    return model if isinstance(model, Model) else load(getattr(model, "path", model), task)
+
+
+def finetuned_member(model: Model, member: int | None) -> int:
+    """The index of a fine-tuned transformer among the members: the first, or the one that users count from one."""
+    numbers = [
+        number
+        for number, entry in enumerate(model.manifest["members"], 1)
+        if entry["family"] == "finetune" and not is_word_vectors(Backbone.load(model.folder / entry["backbone"]))
+    ]
+    if not numbers:
+        raise InputError("This model has no fine-tuned transformer. Run a sweep with `families: finetune`.")
+    if member is not None and member not in numbers:
+        raise InputError(f"Member {member} is no fine-tuned transformer. Choose from: {', '.join(map(str, numbers))}.")
+    return (member or numbers[0]) - 1
 
 
 def with_predictions(table: pd.DataFrame, model: Model, predictions: np.ndarray) -> pd.DataFrame:
@@ -83,7 +104,7 @@ def evaluate(
     **reading: Any,
 ) -> dict[str, Any]:
     """`rows`, and every metric that suits the model, on a labelled file or table. `model` may be a `Run` too."""
-    model = model if isinstance(model, Model) else load(getattr(model, "path", model), task)
+    model = as_model(model, task)
     options, facts, label = validate(ReadOptions, reading), model.manifest, label or model.manifest["label"]
     if text or pair:
         names = _input_names(model, text, pair)

@@ -86,7 +86,7 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
         defaults = list(dict.fromkeys([*task.plan.searched_models, *defaults])) if wants_defaults else []
         for name in dict.fromkeys(named + defaults):
             try:
-                backbone = _add_model(task, name, budget, progress)
+                backbone = add_model(task, name, budget, progress)
             except InputError as error:
                 if name in named or sweep.strict:
                     raise
@@ -104,7 +104,7 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
     return widened(placement, run.task(), hardware, budget.left())
 
 
-def _add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -> Backbone:
+def add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -> Backbone:
     folder = task.run / "backbones" / folder_name(name)
     if not folder.exists():
         with budget.paused():

@@ -19,7 +19,10 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
         lines.append("That is too few rows to tell how good the model is. Label more rows before relying on it.")
     elif (majority := Comparison(**outcome["against_majority"])).low <= 0:
         lines.append(majority.verdict("the model", "a constant guess"))
-    if [member["trial"] for member in outcome["members"]] == [outcome["best_single"]["trial"]]:
+    if "compression" in outcome:
+        against = Comparison(**outcome["compression"]["against_ensemble"])
+        lines.append(against.verdict("the compressed model", "the ensemble"))
+    elif [member["trial"] for member in outcome["members"]] == [outcome["best_single"]["trial"]]:
         lines.append("No ensemble was clearly better on validation than the best single model, so that is the model.")
     elif outcome["against_best_single"]:
         lines.append(Comparison(**outcome["against_best_single"]).verdict("the ensemble", "the best single model"))

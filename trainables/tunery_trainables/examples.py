@@ -20,6 +20,7 @@ class Example(NamedTuple):
     context: tuple[str, str] = ("", "")  # the text before and after the first segment
     slices: tuple[tuple[str, str], ...] = ()  # (column, value), for scores per slice
     extras: tuple[tuple[str, str], ...] = ()  # (column, value), read by training-only transforms
+    shares: tuple[float, ...] = ()  # a teacher's probabilities, of which the target is the largest
 
     def sequences(self) -> list[tuple[str, ...]]:
         """What a model scores: the segments, or the segments with each option in turn."""
@@ -45,6 +46,12 @@ class Problem:
     def targets(self, examples: Sequence[Example]) -> np.ndarray:
         dtype = np.float64 if self.kind == "number" else np.int64
         return np.array([example.target for example in examples], dtype=dtype)
+
+    def wanted(self, examples: Sequence[Example]) -> np.ndarray:
+        """What a loss aims at: a line of probabilities per row if a teacher gave them, or else the targets."""
+        if examples[0].shares:
+            return np.array([example.shares for example in examples], dtype=np.float32)
+        return self.targets(examples)
 
     def truth(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         """The targets and the groups: what a score and its interval are computed from."""

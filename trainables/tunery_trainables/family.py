@@ -62,6 +62,7 @@ class Family(ABC):
     baseline: ClassVar[bool] = False  # is not meant to learn, so it cannot collapse
     max_rows: ClassVar[int | None] = None  # larger training sets are sampled, to bound memory
     resume_from: State | None = None  # set before `fit`, which then goes on from this checkpoint
+    start_from: State | None = None  # set before `fit`: an earlier state, from which a network begins a new schedule
 
     def __init__(
         self,

@@ -39,7 +39,8 @@ class LinearHead:
         from scipy.optimize import minimize  # prediction does without it
 
         shape = (features.shape[1] + 1, problem.outputs)
-        wanted = targets[:, None] if problem.kind == "number" else targets[:, None] == np.arange(problem.width)
+        is_index = problem.kind != "number" and targets.ndim == 1
+        wanted = targets[:, None] == np.arange(problem.width) if is_index else targets.reshape(len(targets), -1)
         centre, spread = (targets.mean(), targets.std() or 1.0) if problem.kind == "number" else (0.0, 1.0)
         wanted = ((wanted - centre) / spread).astype(np.float32)
 

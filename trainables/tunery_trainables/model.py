@@ -85,7 +85,7 @@ class Model:
 
     def _restore(self, member: dict[str, Any], file: str) -> Family:
         backbone = Backbone.load(self.folder / member["backbone"]) if member["backbone"] else None
-        device = self.device or (_best_device() if backbone else "cpu")
+        device = self.device or (best_device() if backbone and not backbone.graph.exists() else "cpu")
         fitted = assemble(member["family"], member["config"], self.problem, backbone, device)
         fitted.restore(load_file(self.folder / file))
         return fitted
@@ -116,7 +116,7 @@ class Model:
         return dict(zip(names, cells, strict=True))
 
 
-def _best_device() -> str:
-    import torch  # a model of n-grams alone never needs it
+def best_device() -> str:
+    import torch  # a model of n-grams or in ONNX never needs it
 
     return "cuda" if torch.cuda.is_available() else "cpu"

@@ -52,19 +52,16 @@ class NeuralFamily(Family):
         from tunery_trainables.training import Training
 
         torch.manual_seed(seed)
-        targets, numeric = self.problem.targets(train), self.problem.kind == "number"
-        self.facts = {
-            "vocabulary": np.unique(self.tokens(train).ids),
-            "spans": np.array([len(train[0].spans)]),
-            # Numbers are learnt standardised, so that the same rates suit any unit.
-            "scale": np.array([targets.mean(), targets.std() or 1.0] if numeric else [0.0, 1.0]),
-        }
-        self.network = self.build().to(self.device)
+        if self.start_from:
+            self.restore(self.start_from)
+        else:
+            self.facts = self._facts(train)
+            self.network = self.build().to(self.device)
         rows = self._labelled(train)
         self.training = Training(self.network, self.problem, self.config, rows)
         if self.resume_from:
             self.training.resume(self.resume_from)
-        else:
+        elif not self.start_from:
             self.warm_up(rows, seed, deadline)
         for check in self.training.run(self._labelled(validation), seed, deadline):
             yield check._replace(predictions=self._predictions(check.predictions))
@@ -93,6 +90,15 @@ class NeuralFamily(Family):
 
         return self._predictions(infer(self.network.eval(), self._rows(examples, fast=False)))
 
+    def _facts(self, train: Sequence[Example]) -> State:
+        targets, numeric = self.problem.targets(train), self.problem.kind == "number"
+        return {
+            "vocabulary": np.unique(self.tokens(train).ids),
+            "spans": np.array([len(train[0].spans)]),
+            # Numbers are learnt standardised, so that the same rates suit any unit.
+            "scale": np.array([targets.mean(), targets.std() or 1.0] if numeric else [0.0, 1.0]),
+        }
+
     def _trainable(self) -> dict[str, "nn.Parameter"]:
         return {name: p for name, p in self.network.named_parameters() if p.requires_grad}
 
@@ -105,7 +111,7 @@ class NeuralFamily(Family):
     def _labelled(self, examples: Sequence[Example]) -> "Labelled":
         from tunery_trainables.training import Labelled
 
-        targets, (centre, spread) = self.problem.targets(examples), self.facts["scale"]
+        targets, (centre, spread) = self.problem.wanted(examples), self.facts["scale"]
         return Labelled(self._rows(examples, fast=True), ((targets - centre) / spread).astype(targets.dtype))
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:

@@ -73,6 +73,17 @@ def assemble(
     return make(problem)
 
 
+def rewriting(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters of those transforms that change the texts that are predicted."""
+    names = {field.name for it in all_transforms() if it.rewrites() for field in fields(it.Config)}
+    return {name: value for name, value in config.items() if name in names}
+
+
+def own_parameters(family: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a family's own parameters that a configuration sets."""
+    return {field.name: config[field.name] for field in fields(get_family(family).Config) if field.name in config}
+
+
 def _active_transforms(complete: Config) -> list[type[Transform]]:
     return [transform for transform in all_transforms() if transform.is_on(complete)]
 

@@ -36,6 +36,11 @@ class Transform(Family):
         return getattr(config, switch.name) != switch.default
 
     @classmethod
+    def rewrites(cls) -> bool:
+        """Whether it changes the texts that are predicted, and not just what is trained on."""
+        return (cls.rewrite, cls.rewrite_all) != (Transform.rewrite, Transform.rewrite_all)
+
+    @classmethod
     def needed(cls, given: Given) -> Space:
         """Choices without which nothing can be learnt from these rows. Recipes and grids take the first."""
         return {}
@@ -63,7 +68,7 @@ class Transform(Family):
         return self.fit_inner(self.rewrite_all(train), self.rewrite_all(validation), seed, deadline)
 
     def fit_inner(self, *arguments: Any) -> Iterator[Progress]:
-        self.inner.resume_from = self.resume_from
+        self.inner.resume_from, self.inner.start_from = self.resume_from, self.start_from
         return self.inner.fit(*arguments)
 
     def checkpoint(self) -> State | None:
@@ -77,6 +82,15 @@ class Transform(Family):
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         return self.inner.predict(self.rewrite_all(examples))
+
+
+def unwrap(model: Family) -> tuple[list[Transform], Any]:
+    """The transforms around a model, the outermost first, and the family inside them."""
+    around = []
+    while isinstance(model, Transform):
+        around.append(model)
+        model = model.inner
+    return around, model
 
 
 @cache

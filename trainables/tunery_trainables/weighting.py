@@ -28,7 +28,7 @@ def class_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) 
 
 def row_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) -> np.ndarray:
     """One weight per row, with mean one, so that class weights do not also change the size of a step."""
-    if problem.kind != "class":
+    if problem.kind != "class" or targets.ndim > 1:  # a teacher's probabilities hold its class weights already
         return np.ones(len(targets), dtype=np.float32)
     weights = class_weights(setting, problem, targets)[targets]
     return (weights / weights.mean()).astype(np.float32)

@@ -59,6 +59,19 @@ def predict(
     write(models.load(model, task, tracking_uri), out=out, **arguments)
 
 
+def export(
+    model: shared.ModelName,
+    out: Annotated[Path, Option(help="The new folder to write.")],
+    member: Annotated[int | None, Option(help="One member of an ensemble, counted from 1.")] = None,
+    task: shared.TaskName = None,
+    tracking_uri: shared.TrackingUri = None,
+) -> None:
+    """Write a single fine-tuned model as an ordinary Hugging Face folder."""
+    from tunery import exporting, models
+
+    print(exporting.export(models.load(model, task, tracking_uri), out, member))
+
+
 def promote(
     run: Annotated[str, Argument(metavar="RUN", help="A run folder, or runs:/RUN_ID from `tunery submit`.")],
     name: Annotated[str, Option(help="The model's name in MLflow's registry.")],

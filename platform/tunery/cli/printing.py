@@ -26,10 +26,13 @@ def print_run(run: Run, as_json: bool) -> None:
         print_json(summary)
         return
     for outcome in summary["tasks"]:
-        print_leaderboard(run, outcome["name"], TRIALS_AFTER_A_RUN)
-        print()
-        _print_outcome(outcome)
-        print()
+        if "compression" in outcome:
+            _print_compression(outcome)
+        else:
+            print_leaderboard(run, outcome["name"], TRIALS_AFTER_A_RUN)
+            print()
+            _print_outcome(outcome)
+        print("", *verdict(outcome), "", sep="\n")
     for repeat in summary["repeats"]:
         print("{name}: test {metric} {mean:.3f} ± {spread:.3f} over {splits} splits".format(**repeat))
     place = shlex.quote(str(run.path)) + (" --task TASK" if len(run.folder.tasks) > 1 else "")
@@ -83,7 +86,19 @@ def _print_outcome(outcome: dict[str, Any]) -> None:
         columns = ["column", "value", "rows", "score", "baseline"]
         print()
         _print_table(columns, [[found[column] for column in columns] for found in outcome["slices"]])
-    print("", *verdict(outcome), sep="\n")
+
+
+def _print_compression(outcome: dict[str, Any]) -> None:
+    models = {
+        name.replace("_", " "): outcome["compression"][name] for name in ("ensemble", "best_single", "compressed")
+    }
+    _print_table(
+        ["model", f"{outcome['judged_on']} {outcome['metric']}", "MB", "rows a second"],
+        [
+            [name, it["score"], f"{it['megabytes']:,.1f}", f"{it['rows_per_second']:,.0f}"]
+            for name, it in models.items()
+        ],
+    )
 
 
 def _print_table(header: list[str], rows: list[list[Any]]) -> None:

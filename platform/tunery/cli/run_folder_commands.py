@@ -41,6 +41,30 @@ def ensemble(
     print_run(combining.ensemble(*runs, task=task, method=method, max_members=max_members, out=out), as_json)
 
 
+def compress(
+    run: shared.RunPath,
+    unlabelled: Annotated[str | None, Option(help="A file of more texts for the ensemble to answer.")] = None,
+    model: Annotated[str | None, Option(help="The pretrained model to train. Default: the best member's.")] = None,
+    onnx: Annotated[bool, Option("--onnx", help="Export it to ONNX with int8 weights.")] = False,
+    budget: Annotated[str | None, Option(help="The most time for distilling. Default: 10m.")] = None,
+    task: shared.TaskName = None,
+    out: Annotated[str | None, Option(help="A new run folder for the result.")] = None,
+    tracking_uri: shared.TrackingUri = None,
+    as_json: shared.Json = False,
+    delimiter: shared.Delimiter = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    quotes: shared.Quotes = None,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Distil a run's ensemble into one model, which is cheaper to serve."""
+    arguments = shared.given(locals(), "as_json")
+    from tunery.cli.printing import print_run
+    from tunery.compression import steps
+
+    print_run(steps.compress(**arguments), as_json)
+
+
 def report(run: shared.RunPath) -> None:
     """Write a run's HTML report, and print its path."""
     from tunery.report.page import write_report

@@ -66,12 +66,12 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     english = is_english(text for name in columns.inputs for text in sample[name].tolist())
     values = _label_values(sources["train"], label, problem)
     source = settings.unlabelled if given.get("unlabelled") is None else given["unlabelled"]
-    unlabelled = None if source is None else _unlabelled(source, columns, settings, frames, notices)
+    unlabelled = None if source is None else unlabelled_rows(source, columns, settings, frames, notices)
     name = known.name if known else None
     return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, "validation" in tables)
 
 
-def _unlabelled(
+def unlabelled_rows(
     source: object, columns: Columns, options: ReadOptions, frames: dict[str, pd.DataFrame], notices: list[str]
 ) -> pd.DataFrame:
     """The source's inputs, without the rows of any split. Only an unlabelled test file itself may be named."""

@@ -47,6 +47,7 @@ class Order:
     test_seconds: float = 0  # to keep back for predicting the test rows
     stop_at: float | None = None  # a refit keeps the state at this fraction, where its original was best
     checkpoint: State | None = None  # of an earlier attempt
+    start: State | None = None  # of a trained model, which goes on learning
 
 
 class Report(NamedTuple):
@@ -107,7 +108,7 @@ class TrialRun:
         train_rows, rows = self.rows.folds[fold]
         train, validation = self.rows.take(np.sort(train_rows[: self.trial.rows])), self.rows.take(rows)
         targets, stop_at, model = self.problem.targets(validation), self.order.stop_at, self._model()
-        model.resume_from, self.resume_from = self.resume_from, None
+        model.start_from, model.resume_from, self.resume_from = self.order.start, self.resume_from, None
         for progress in model.fit(train, validation, self.trial.seed + seed, self._deadline()):
             if not np.isfinite(progress.predictions).all() or not math.isfinite(progress.loss or 0):
                 raise Diverged

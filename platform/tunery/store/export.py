@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,17 @@ from tunery_trainables.recipe import config_type
 
 
 def export_model(
-    task: TaskFolder, run_id: str, members: list[Trial], blend: Blend, outcome: dict[str, Any] | None
+    task: TaskFolder,
+    run_id: str,
+    members: list[Trial],
+    blend: Blend,
+    outcome: dict[str, Any] | None,
+    target: Path | None = None,
 ) -> None:
     data = task.data
     refitted = any(member.refit_of is not None for member in members)
     seen = [data.row_hashes(split) for split in ("train", "validation", "test")[: 3 if refitted else 2]]
-    with replacing(task.model) as folder:
+    with replacing(target or task.model) as folder:
         entries = []
         for trial in members:
             states = {file: f"members/{trial.number:04d}-{file.name}" for file in task.weights(trial)}

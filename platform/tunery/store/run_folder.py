@@ -13,7 +13,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from tunery.errors import InputError
-from tunery.store.files import read_json, write_json
+from tunery.store.files import read_json, remove, write_json
 from tunery.store.ledger import Ledger
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.errors import unknown
@@ -103,6 +103,25 @@ def is_run(path: Path) -> bool:
 
 def new_path(name: str) -> Path:
     return (HOME / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}").absolute()
+
+
+@contextmanager
+def new_run(path: Path, sweep: dict[str, Any], task: str) -> Iterator[RunFolder]:
+    """A run that is made from others. It cannot be resumed, so nothing of it is left if that fails."""
+    existed = path.exists()
+    with writing(path):
+        if is_run(path):
+            raise InputError(f"{path} holds a run already. Choose another --out.")
+        try:
+            yield RunFolder.create(path, sweep, [task])
+        except BaseException:
+            clear(path, keep_folder=existed)
+            raise
+
+
+def clear(path: Path, keep_folder: bool) -> None:
+    for leftover in list(path.iterdir()) if keep_folder else [path]:
+        remove(leftover)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """One task's part of a run folder: its rows, its plan, and its trials' predictions and weights."""
 
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from tunery.selection.metrics import Metric, get_metric
-from tunery.store.files import read_json, remove, replacing, write_json
+from tunery.store.files import link, read_json, remove, replacing, write_json
 from tunery.store.ledger import Ledger, Trial
 from tunery.sweep import Task
 from tunery_trainables.encoders.backbone import Backbone
@@ -158,6 +159,16 @@ class TaskFolder:
         arrays: Any = {"rows": fit.rows, "validation": fit.validation}
         with replacing(stem.with_suffix(".npz")) as draft:
             np.savez(draft, **arrays if fit.test is None else arrays | {"test": fit.test})
+
+    def adopt(self, trial: Trial, source: "TaskFolder", reorder: Callable[[Fit], Fit] = lambda fit: fit) -> Trial:
+        """Copy another run's trial on the same rows, with its predictions and weights."""
+        adopted = replace(trial, task=self.name, number=len(self.trials()))
+        for fit in source.stored_fits(trial):
+            self.save_fit(adopted, reorder(fit))
+        for file in source.weights(trial):
+            link(file, self.trial_path(adopted) / file.name)
+        self.ledger.record(adopted)
+        return adopted
 
     def checkpoint_path(self, trial: Trial) -> Path:
         return self.trial_path(trial) / "checkpoint.safetensors"

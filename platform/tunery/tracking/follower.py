@@ -1,5 +1,6 @@
 """Mirrors a running sweep from a process of its own, so that MLflow can neither stall nor fail it."""
 
+import math
 import os
 import subprocess
 import sys
@@ -9,12 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from tunery.budget import Budget
 from tunery.errors import InputError, RunFailed
 from tunery.store.run_folder import RunFolder, writing
 from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
 
 if TYPE_CHECKING:
-    from tunery.budget import Budget
     from tunery.progress import Progress
 
 INTERVAL = 2  # seconds between updates
@@ -39,7 +40,7 @@ class Follower:
         )
         return self.process
 
-    def finish(self, budget: "Budget", progress: "Progress") -> str | None:
+    def finish(self, budget: Budget, progress: "Progress") -> str | None:
         """Wait for the last update while the budget allows. Returns the sweep's id in MLflow."""
         process, allowed = self.start(), budget.at(1.09) - time.time() - 1
         if database_file(self.uri) and budget.left() < 0:  # a run that is late anyway leaves a whole record
@@ -61,6 +62,14 @@ class Follower:
         if self.process and self.process.poll() is None:
             self.process.kill()
             self.process.communicate()
+
+
+def mirror_once(run: RunFolder, uri: str | None, progress: "Progress") -> None:
+    """For a run that has just been made or changed. A dead server costs a warning, not the result."""
+    with Follower(run, uri) as follower:
+        status = run.status()
+        status.mlflow_run_id = follower.finish(Budget(math.inf, time.time()), progress) or status.mlflow_run_id
+        run.save_status(status)
 
 
 def sync(run: RunFolder, uri: str | None) -> str:

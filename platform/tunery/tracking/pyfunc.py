@@ -75,7 +75,7 @@ def _rename_by_content(package: Path) -> Path:
 
 
 def _requirements(members: list[dict[str, Any]], plugins: list[str]) -> list[str]:
-    neural = any(member["backbone"] or member["family"] != "ngram" for member in members)
+    neural = any(member["family"] not in ("ngram", "onnx") for member in members)
     names = [*REQUIREMENTS, *NEURAL_REQUIREMENTS * neural, *filter(None, map(index_package, plugins))]
     names += [name for member in members for name in requirements(member["family"], member["config"])]
     # A local build such as 2.13.0+cpu is on no package index.

@@ -37,7 +37,7 @@ class Probe(Family):
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
-        targets = self.problem.targets(train)
+        targets = self.problem.wanted(train)
         weights = row_weights(self.config.class_weights, self.problem, targets)
         features, validation_features = (
             self._features(train, fast=True),

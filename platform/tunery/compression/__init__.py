@@ -1,0 +1,1 @@
+"""An ensemble made into one model: distilled, and on request exported to ONNX with int8 weights."""

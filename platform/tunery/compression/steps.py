@@ -1,0 +1,211 @@
+"""`tunery.compress`: from a run's ensemble to a new run whose model is a single one."""
+
+import math
+import tempfile
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tunery.budget import Budget
+from tunery.compression import lessons
+from tunery.compression.costs import measure
+from tunery.compression.student import Student, answers_in_own_classes, choose_parent, grown_from, newcomer
+from tunery.conclusion import Choice, judged_rows, publish
+from tunery.data.prepare import unlabelled_rows
+from tunery.data.settings import ReadOptions
+from tunery.data.task import UNLABELLED, to_examples
+from tunery.errors import InputError, RunFailed
+from tunery.preparation import add_model
+from tunery.progress import Progress
+from tunery.report.page import write_report
+from tunery.results import Run
+from tunery.search.fitting import Fold, Order, TaskRows, TrialRun
+from tunery.selection.choose import Selection
+from tunery.selection.estimates import compare
+from tunery.store.export import export_model
+from tunery.store.files import link
+from tunery.store.ledger import Trial
+from tunery.store.run_folder import RunFolder, Status, new_path, new_run
+from tunery.store.task_folder import TaskFolder
+from tunery.sweep import Sweep, validate
+from tunery.tracking.follower import mirror_once
+from tunery_trainables.blend import Blend
+from tunery_trainables.examples import Example
+from tunery_trainables.model import Model, best_device
+from tunery_trainables.preconditions import require_package
+from tunery_trainables.recipe import own_parameters, rewriting
+from tunery_trainables.transform import unwrap
+
+TEACHING_SHARE = 0.5  # of the budget, for the ensemble's answers
+
+
+def compress(
+    run: str | Path | Run,
+    *,
+    task: str | None = None,
+    unlabelled: Any = None,
+    model: str | Path | None = None,
+    onnx: bool = False,
+    budget: str | float | None = None,
+    out: str | Path | None = None,
+    tracking_uri: str | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> Run:
+    """Distil a run's ensemble into one model, in a run folder of its own. `budget` bounds the distillation."""
+    origin = RunFolder(run.path if isinstance(run, Run) else run)
+    source, progress, began = origin.task(task), Progress(quiet), time.time()
+    settings = validate(Sweep, {"budget": budget, "models": [str(model)] if model else []}).resolve_paths(Path.cwd())
+    name = next(iter(settings.models), None)
+    for package in ("onnxruntime", "onnxscript") * onnx:
+        require_package(package, "--onnx")
+    members = _members(source)
+    parent = choose_parent(source, members, name, onnx)
+    extra = _unlabelled(source, unlabelled, validate(ReadOptions, reading), progress)
+
+    path = Path(out or new_path(f"{source.name}-compressed")).expanduser()
+    with new_run(path, origin.manifest["sweep"], source.name) as made, tempfile.TemporaryDirectory(dir=path) as scratch:
+        job = _Job(source, members, made, Path(scratch), Budget(settings.seconds(), began), progress)
+        trial, blend = job.single_model(parent, name, extra)
+        if onnx:
+            trial = job.as_onnx(trial)
+        job.conclude(trial, blend)
+    write_report(made)
+    mirror_once(made, tracking_uri, progress)
+    return Run(path, tracking_uri)
+
+
+def _members(source: TaskFolder) -> list[Trial]:
+    """As they were before any refit, which has seen the rows that the student is judged on."""
+    if (outcome := source.outcome()) is None:
+        raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {source.run}`.")
+    if source.plan.folds > 1 and not source.has_test_labels:
+        raise InputError(
+            "The ensemble has learnt from every labelled row, so none is left to judge a compressed model on. "
+            "Run the sweep with labelled test rows, or with --folds 1."
+        )
+    trials = {trial.number: trial for trial in source.trials()}
+    members = [trials[member["trial"]] for member in outcome["members"]]
+    if members[0].family == "onnx":
+        raise InputError("This run's model is in ONNX already. Compress the run that it was made from.")
+    if not all(map(source.has_weights, members)):
+        raise InputError(f"The search has gone on since. Renew the ensemble with `tunery ensemble {source.run}`.")
+    return members
+
+
+def _unlabelled(source: TaskFolder, given: Any, options: ReadOptions, progress: Progress) -> list[Example]:
+    data, notices = source.data, list[str]()
+    if given is None:
+        return data.examples(UNLABELLED)
+    frame = unlabelled_rows(given, data.columns, options, data.frames, notices)
+    for notice in notices:
+        progress.warn(notice)
+    return data.examples(UNLABELLED) + to_examples(frame, data.columns, data.problem)
+
+
+class _Job:
+    def __init__(
+        self,
+        source: TaskFolder,
+        members: list[Trial],
+        run: RunFolder,
+        scratch: Path,
+        budget: Budget,
+        progress: Progress,
+    ) -> None:
+        self.source, self.members, self.run, self.task = source, members, run, run.task()
+        self.scratch, self.budget, self.progress = scratch, budget, progress
+        self.seed, self.blend = run.manifest["sweep"]["seed"], Model(source.model).blend
+        settings = source.plan.settings | {"seeds": 1, "splits": 1, "refit": False}
+        plan = replace(source.plan, settings=settings, folds=1, backbones={}, tokens=dict(source.plan.tokens))
+        self.task.save_plan(plan, source.data)
+        self.teacher = self._model(source, members, self.blend)
+
+    def single_model(self, parent: Trial | None, name: str | None, unlabelled: list[Example]) -> tuple[Trial, Blend]:
+        source, task = self.source, self.task
+        if parent is None:
+            added = add_model(task, str(name), self.budget, self.progress)
+            student = newcomer(added, self.members[0], bool(source.data.columns.spans))
+            return self._distil(student, added.folder.name, unlabelled), Blend()
+        if parent.backbone:
+            link(source.run / "backbones" / parent.backbone, task.run / "backbones" / parent.backbone)
+            task.plan.backbones[str(source.model_name(parent))] = parent.backbone
+        if self.members == [parent] and source.fits == 1 and answers_in_own_classes(parent):
+            self.progress.warn("The run's model is a single one already, so it needs no distilling.")
+            return task.adopt(parent, source), self.blend
+        return self._distil(grown_from(source, parent), parent.backbone, unlabelled), Blend()
+
+    def as_onnx(self, trial: Trial) -> Trial:
+        from tunery.compression.int8 import stage_graph  # brings torch
+
+        self.progress.say("Exporting to ONNX with int8 weights")
+        tuned = unwrap(self._model(self.task, [trial], Blend()).members[0][0])[1]
+        name, folder = f"{tuned.backbone.name}-int8-{self.run.id[:6]}", f"{trial.backbone}-int8-{self.run.id[:6]}"
+        stage_graph(tuned, name, self.task.run / "backbones" / folder)
+        self.task.plan.backbones[name] = folder
+        student = Student("onnx", rewriting(trial.config) | own_parameters("onnx", trial.config), None)
+        return self._fit("int8", student, folder, self.source.data.examples("train")[:1])
+
+    def conclude(self, trial: Trial, blend: Blend) -> None:
+        self.progress.say("Timing the models")
+        source, task, outcome = self.source, self.task, self.source.outcome() or {}
+        examples, predictions = judged_rows(task, [trial], blend)
+        targets, groups = task.data.problem.truth(examples)
+        found = compare(task.metric, targets, predictions, judged_rows(source, self.members, self.blend)[1], groups)
+        single = outcome["best_single"]
+        alone = [it for it in source.trials() if it.number == single["trial"]]
+        compared = {
+            "ensemble": (found.second, self.teacher),
+            "best_single": (single[outcome["judged_on"]], self._model(source, alone, Blend())),
+            "compressed": (found.first, self._model(task, [trial], blend)),
+        }
+        models = {name: {"score": score} | measure(model, examples) for name, (score, model) in compared.items()}
+        score: Any = trial.score and task.metric(*self._validation(trial, blend))
+        choice = Choice(Selection([0], blend, "compressed", score, 0, blend, score, {}), [trial], trial)
+        task.save_plan(task.plan, task.data)
+        publish(self.run, task, choice, {"compression": models | {"against_ensemble": asdict(found)}})
+        self.run.save_status(Status("finished", self.budget.used(), self.progress.warnings))
+
+    def _validation(self, trial: Trial, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
+        predictions: Any = self.task.validation_predictions(trial)
+        return self.task.data.problem.targets(self.task.selection_rows), blend([predictions])
+
+    def _distil(self, student: Student, backbone: str | None, unlabelled: list[Example]) -> Trial:
+        source = self.source
+        train = source.selection_rows if source.plan.folds > 1 else source.data.examples("train")
+        self.progress.say("Asking the ensemble")
+        rows = lessons.questions(self.teacher, train, unlabelled, self.seed)
+        answered = lessons.answered(self.teacher, rows, self.budget.at(TEACHING_SHARE))
+        if next(rows, None):
+            self.progress.warn(f"There was time for only {len(answered):,} rows. A larger --budget may score higher.")
+        self.progress.say(f"Training one model on its answers for {len(answered):,} rows")
+        return self._fit("distilled", student, backbone, answered)
+
+    def _fit(self, name: str, student: Student, backbone: str | None, train: list[Example]) -> Trial:
+        """A trial like any other, but in this process, and on all of its cores."""
+        task, validation = self.task, self.task.selection_rows
+        examples, held_out = [*validation, *train], np.arange(len(validation))
+        test = [example._replace(target=None) for example in task.data.examples("test")]
+        fold = Fold(np.arange(len(validation), len(examples)), held_out)
+        trial = Trial(task.name, len(task.trials()), student.family, backbone, student.config, self.seed, name, name)
+        # The last state is kept: it is the nearest to the teacher, and validation would choose by chance.
+        order = Order(replace(trial, started=time.time()), self.budget.at(1), stop_at=1, start=student.start)
+        rows = TaskRows(task.metric, examples, [fold], 1, test, [], math.inf)
+        reports = list(TrialRun(order, rows, task.backbone(backbone), best_device() if backbone else "cpu").reports())
+        trial = replace(reports[-1].trial, ended_at=self.budget.used())
+        if trial.state != "finished" or (fit := reports[-2].fit) is None:
+            raise RunFailed(f"The {name} model {trial.state}. Give a larger --budget, or another --model.")
+        if self.source.plan.folds > 1:  # the teacher has learnt from the validation rows, so they say nothing
+            trial = replace(trial, score=None, merit=None, curve=[])
+            fit = fit._replace(rows=fit.rows[:0], validation=fit.validation[:0])
+        task.save_fit(trial, fit)
+        task.ledger.record(trial)
+        return trial
+
+    def _model(self, task: TaskFolder, members: list[Trial], blend: Blend) -> Model:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch), "model")
+        export_model(task, self.run.id, members, blend, None, folder)
+        return Model(folder)
