@@ -75,6 +75,17 @@ def save_model(architecture, folder, masked=False, **changes):
     return folder
 
 
+def stage_model(architecture, folder):
+    """The same as a backbone, with nothing of `tunery`."""
+    from transformers import AutoModel, AutoTokenizer
+
+    from tunery_trainables.encoders.backbone import Backbone, stage
+
+    source = save_model(architecture, folder / "source")
+    stage(architecture, "", AutoModel.from_pretrained(source), AutoTokenizer.from_pretrained(source), folder / "staged")
+    return Backbone.load(folder / "staged")
+
+
 def save_vectors(file):
     """Random word vectors in GloVe's text form."""
     rng = random.Random(0)

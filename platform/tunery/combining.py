@@ -34,6 +34,8 @@ def ensemble(
     folders = [RunFolder(path) for path in dict.fromkeys(map(Path.resolve, paths))]
     if not folders:
         raise InputError("Name at least one run folder.")
+    for folder in folders:
+        folder.require_search()
     if len(folders) == 1 and out is None:
         with writing(folders[0].path):
             _choose_again(folders[0], task, changes)
@@ -91,10 +93,11 @@ def _alignment(first: TaskFolder, other: TaskFolder) -> tuple[np.ndarray, np.nda
 def _adopt_trials(task: TaskFolder, source: TaskFolder, selection_places: np.ndarray, test_places: np.ndarray) -> None:
     for name, folder in source.plan.backbones.items():
         ours, theirs = (each.run / "backbones" / folder for each in (task, source))
-        if not ours.exists():
-            link(theirs, ours)
-        elif not all(filecmp.cmp(file, theirs / file.name, shallow=False) for file in ours.glob("model.*")):
+        if not all(filecmp.cmp(file, theirs / file.name, shallow=False) for file in ours.glob("model.*")):
             raise InputError(f"The runs used different versions of {name}, so their trials cannot be combined.")
+        for file in theirs.iterdir():  # a later release may keep more of one model
+            if not (ours / file.name).exists():
+                link(file, ours / file.name)
 
     def reorder(fit: Fit) -> Fit:
         test = None if fit.test is None else fit.test[np.argsort(test_places)]

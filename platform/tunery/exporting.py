@@ -8,6 +8,7 @@ from transformers import AutoTokenizer
 
 from tunery.errors import InputError
 from tunery.models import as_model, finetuned_member
+from tunery.progress import Progress
 from tunery.store.files import replacing
 from tunery_trainables.blend import Rule
 from tunery_trainables.encoders.layouts import LAYOUTS, can_pack
@@ -30,12 +31,15 @@ def export(model: Any, out: str | Path, member: int | None = None, task: str | N
     rules = [*blend.corrections[index : index + 1], *[blend.rule] * is_single]
     names = model.problem.labels if model.problem.kind == "class" else ("score",)
     exported = with_standard_head(tuned.network, *_head(tuned, rules), names)
-    if model.problem.kind != "class":
-        exported.config.problem_type = "regression"
+    exported.config.problem_type = "single_label_classification" if len(names) > 1 else "regression"
     length = min(tuned.config.max_length, tuned.backbone.max_length)
     with replacing(out) as draft:
         exported.save_pretrained(draft)
         AutoTokenizer.from_pretrained(tuned.backbone.folder, model_max_length=length).save_pretrained(draft)
+    if tuned.config.pooling != "cls":
+        Progress().warn("Run this model in float32. The layer that takes the mean of its tokens overflows in float16.")
+    if tuned.config.truncation != "head":
+        Progress().warn(f"Of a text over {length} tokens, transformers reads the start, where tunery read both ends.")
     return out
 
 

@@ -19,7 +19,7 @@ from tunery.store.backbones import add_backbone, download, folder_name
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import DEFAULT_BUDGET, Sweep, Task
-from tunery.tracking.addresses import tracking_uri, without_credentials
+from tunery.tracking.addresses import storable
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
 
@@ -37,9 +37,10 @@ def read_tasks(sweep: Sweep, in_memory: Mapping[str, Any]) -> tuple[dict[str, Pl
 def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, TaskData]) -> RunFolder:
     stored = sweep.model_dump(exclude_unset=True) | {"seed": sweep.seed, "out": None}
     stored["address"] = sweep.address
-    stored["tracking_uri"] = sweep.tracking_uri and without_credentials(tracking_uri(sweep.tracking_uri))
+    stored["tracking_uri"] = storable(sweep.tracking_uri)
     if is_run(path):
         run = RunFolder(path)
+        run.require_search()
         if differences := _differences(run, sweep, plans):
             raise InputError(
                 f"{path} holds another sweep ({'; '.join(differences)}). Undo the change, or choose another --out."

@@ -9,9 +9,10 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     """The headline first."""
     metric, rows = outcome["metric"], outcome["rows"]
     if outcome["test"] is None:
-        lines = [
-            f"There are no labelled test rows. Cross-validated on validation, {metric} is {outcome['validation']:.3f}."
-        ]
+        basis = (
+            "On validation, which chose its teacher" if "compression" in outcome else "Cross-validated on validation"
+        )
+        lines = [f"There are no labelled test rows. {basis}, {metric} is {outcome['validation']:.3f}."]
     else:
         low, high = outcome["interval"]
         lines = [f"Test {metric} is {outcome['test']:.3f} (95% interval {low:.3f} to {high:.3f}, {rows:,} rows)."]
@@ -20,8 +21,8 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     elif (majority := Comparison(**outcome["against_majority"])).low <= 0:
         lines.append(majority.verdict("the model", "a constant guess"))
     if "compression" in outcome:
-        against = Comparison(**outcome["compression"]["against_ensemble"])
-        lines.append(against.verdict("the compressed model", "the ensemble"))
+        against = Comparison(**outcome["compression"]["against_source"])
+        lines.append(against.verdict("the compressed model", "the one that it was made from"))
     elif [member["trial"] for member in outcome["members"]] == [outcome["best_single"]["trial"]]:
         lines.append("No ensemble was clearly better on validation than the best single model, so that is the model.")
     elif outcome["against_best_single"]:

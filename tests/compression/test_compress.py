@@ -138,7 +138,9 @@ def test_unlabelled_rows_are_learnt_from_but_held_out_ones_never(sweep, asked):
     pd.concat([fresh, held_out]).to_csv("more.csv", index=False)
     small = tunery.compress(sweep.path, task="grams", unlabelled="more.csv", quiet=True)
     assert set(fresh) <= {row.segments[0] for row in asked}
-    assert not np.isin(row_hashes(asked), [*source.data.row_hashes("validation"), *source.data.row_hashes("test")]).any()
+    assert not np.isin(
+        row_hashes(asked), [*source.data.row_hashes("validation"), *source.data.row_hashes("test")]
+    ).any()
     assert [member["family"] for member in small.model.manifest["members"]] == ["ngram"]
     assert f"Left out {len(held_out)} unlabelled rows" in small.summary()["warnings"][0]
 
@@ -148,6 +150,7 @@ def test_after_folds_it_claims_no_validation_score(sweep):
     (outcome,) = small.summary()["tasks"]
     assert outcome["validation"] is None and outcome["test"] > 0.7
     assert len(small.model.members[0]) == 1
+    assert tunery.compress(small, quiet=True).summary()["tasks"][0]["validation"] is None
     assert small.promote("folded", tracking_uri="sqlite:///registry.db").version == 1
 
 
@@ -184,6 +187,12 @@ def test_a_spent_budget_still_gives_a_model_and_says_so(sweep):
 def test_a_refusal_leaves_nothing_behind(sweep, cli, arguments, message):
     assert message in cli("compress", sweep.path, "--out", "small", *arguments, code=2).err
     assert not Path("small").exists()
+
+
+def test_a_compressed_run_is_neither_resumed_nor_chosen_again(sweep, cli):
+    cli("compress", sweep.path, "--task", "grams", "--out", "small")
+    for arguments in (["ensemble", "small"], ["run", sweep.path.parent / "tickets.csv", "--out", "small"]):
+        assert "holds a compressed model" in cli(*arguments, code=2).err
 
 
 def test_it_never_overwrites_a_run(sweep, cli):

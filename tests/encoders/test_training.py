@@ -16,21 +16,19 @@ from tunery_trainables.weighting import class_weights
 PROBLEM = Problem("class", tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(260).values]
 TRAIN, VALIDATION = ROWS[:200], ROWS[200:]
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 @pytest.fixture
 def fitted(tiny_backbone):
-    def fitted(deadline=math.inf, device="cpu", **config):
-        model = Finetune(PROBLEM, {"learning_rate": 3e-3, "epochs": 2} | config, tiny_backbone(), device)
+    def fitted(deadline=math.inf, **config):
+        model = Finetune(PROBLEM, {"learning_rate": 3e-3, "epochs": 2} | config, tiny_backbone())
         return model, list(model.fit(TRAIN, VALIDATION, 0, deadline))
 
     return fitted
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_it_learns_and_its_state_predicts_on_a_cpu(fitted, tiny_backbone, device):
-    model, _ = fitted(device=device, epochs=6)
+def test_it_learns_and_its_state_predicts(fitted, tiny_backbone):
+    model, _ = fitted(epochs=6)
     restored = Finetune(PROBLEM, vars(model.config), tiny_backbone())
     restored.restore(model.state())
     assert np.mean(restored.predict(VALIDATION).argmax(1) == PROBLEM.targets(VALIDATION)) > 0.85

@@ -8,6 +8,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
+from tunery_trainables.families.cloze import _some_groups
 from tunery_trainables.likelihood import Guesser
 from tunery_trainables.preconditions import Given
 from tunery_trainables.recipe import check
@@ -46,3 +47,10 @@ def test_a_model_without_the_head_is_refused(task, tiny_backbone):
     problem, train, _ = task("spans")
     with pytest.raises(InputError, match="masked language model"):
         check("cloze", {}, Given(problem, train, backbone=tiny_backbone("bert")))
+
+
+@pytest.mark.parametrize("group_size", [1, 5, 2000])
+def test_the_heads_sample_has_every_class_of_a_file_whose_labels_alternate(group_size):
+    sample = _some_groups([Example("", ("",), n % 2, n // group_size) for n in range(4000)])
+    assert len(sample) == 2000 and 0.45 < np.mean([row.target for row in sample]) < 0.55
+    assert len({row.group for row in sample}) == {1: 2000, 5: 400, 2000: 2}[group_size]

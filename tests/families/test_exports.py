@@ -1,6 +1,7 @@
 """A fine-tuned model gives the same scores as a Hugging Face folder, and nearly the same in ONNX."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -116,6 +117,7 @@ def test_an_int8_graph_is_close_and_no_row_depends_on_another(shape, architectur
     model, rows = tuned(shape, architecture, pooling=pooling)
     stage_graph(model, "small", tmp_path / "small")
     graph = assemble("onnx", {}, model.problem, Backbone.load(tmp_path / "small"))
+    assert sys.prefix.encode() not in graph.backbone.graph.read_bytes()  # no path of this machine
     found = graph.predict(rows)
     np.testing.assert_allclose(found, model.predict(rows), atol=0.03, rtol=0.01)
     np.testing.assert_array_equal(graph.predict(rows[3:4]), found[3:4])

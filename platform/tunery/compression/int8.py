@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from tunery.errors import InputError
@@ -56,10 +57,8 @@ def stage_graph(tuned: Finetune, name: str, folder: Path) -> None:
             link(tuned.backbone.folder / file, draft / file)
         backbone, floats = replace(tuned.backbone, folder=draft, name=name), Path(scratch, "floats.onnx")
         try:
-            torch.onnx.export(
+            program: Any = torch.onnx.export(
                 scorer,
-                (),
-                floats,
                 kwargs=inputs,
                 output_names=["scores"],
                 dynamic_shapes={key: {1: "tokens"} for key in inputs},
@@ -67,6 +66,8 @@ def stage_graph(tuned: Finetune, name: str, folder: Path) -> None:
             )
         except torch.onnx.OnnxExporterError as error:
             raise InputError(f"torch cannot export {tuned.backbone.name} to ONNX. Choose another --model.") from error
+        ClearMetadataAndDocStringPass()(program.model)  # each node names the source files of this machine
+        program.save(floats)
         # Processors without VNNI overflow on products of full 8-bit ranges, so weights use half of theirs.
         quantization.quantize_dynamic(floats, backbone.graph, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
         backbone.save()

@@ -4,6 +4,7 @@ import math
 import tempfile
 import time
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,12 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder, Status, new_path, new_run
 from tunery.store.task_folder import TaskFolder
 from tunery.sweep import Sweep, validate
+from tunery.tracking.addresses import storable
 from tunery.tracking.follower import mirror_once
 from tunery_trainables.blend import Blend
+from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.examples import Example
+from tunery_trainables.family import get_family
 from tunery_trainables.model import Model, best_device
 from tunery_trainables.preconditions import require_package
 from tunery_trainables.recipe import own_parameters, rewriting
@@ -67,9 +71,10 @@ def compress(
     extra = _unlabelled(source, unlabelled, validate(ReadOptions, reading), progress)
 
     path = Path(out or new_path(f"{source.name}-compressed")).expanduser()
-    with new_run(path, origin.manifest["sweep"], source.name) as made, tempfile.TemporaryDirectory(dir=path) as scratch:
+    sweep = origin.manifest["sweep"] | ({"tracking_uri": storable(tracking_uri)} if tracking_uri else {})
+    with new_run(path, sweep, source.name) as made, tempfile.TemporaryDirectory(dir=path) as scratch:
         job = _Job(source, members, made, Path(scratch), Budget(settings.seconds(), began), progress)
-        trial, blend = job.single_model(parent, name, extra)
+        trial, blend = job.single_model(parent, name, extra, onnx)
         if onnx:
             trial = job.as_onnx(trial)
         job.conclude(trial, blend)
@@ -82,7 +87,7 @@ def _members(source: TaskFolder) -> list[Trial]:
     """As they were before any refit, which has seen the rows that the student is judged on."""
     if (outcome := source.outcome()) is None:
         raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {source.run}`.")
-    if source.plan.folds > 1 and not source.has_test_labels:
+    if not _has_validation(source) and not source.has_test_labels:
         raise InputError(
             "The ensemble has learnt from every labelled row, so none is left to judge a compressed model on. "
             "Run the sweep with labelled test rows, or with --folds 1."
@@ -94,6 +99,11 @@ def _members(source: TaskFolder) -> list[Trial]:
     if not all(map(source.has_weights, members)):
         raise InputError(f"The search has gone on since. Renew the ensemble with `tunery ensemble {source.run}`.")
     return members
+
+
+def _has_validation(source: TaskFolder) -> bool:
+    """Over folds, the ensemble has learnt from the validation rows, and so has any model that was made from it."""
+    return source.plan.folds == 1 and (source.outcome() or {})["validation"] is not None
 
 
 def _unlabelled(source: TaskFolder, given: Any, options: ReadOptions, progress: Progress) -> list[Example]:
@@ -123,17 +133,24 @@ class _Job:
         plan = replace(source.plan, settings=settings, folds=1, backbones={}, tokens=dict(source.plan.tokens))
         self.task.save_plan(plan, source.data)
         self.teacher = self._model(source, members, self.blend)
+        self.outcome = source.outcome() or {}
+        if self.outcome["refitted"]:
+            progress.warn("The ensemble is taken from before its refit, which saw the rows that judge the result.")
 
-    def single_model(self, parent: Trial | None, name: str | None, unlabelled: list[Example]) -> tuple[Trial, Blend]:
+    def single_model(
+        self, parent: Trial | None, name: str | None, unlabelled: list[Example], onnx: bool
+    ) -> tuple[Trial, Blend]:
         source, task = self.source, self.task
         if parent is None:
             added = add_model(task, str(name), self.budget, self.progress)
+            if onnx and is_word_vectors(added):
+                raise InputError("--onnx needs a transformer, not word vectors. Choose another --model.")
             student = newcomer(added, self.members[0], bool(source.data.columns.spans))
             return self._distil(student, added.folder.name, unlabelled), Blend()
         if parent.backbone:
             link(source.run / "backbones" / parent.backbone, task.run / "backbones" / parent.backbone)
             task.plan.backbones[str(source.model_name(parent))] = parent.backbone
-        if self.members == [parent] and source.fits == 1 and answers_in_own_classes(parent):
+        if self.members == [parent] and len(parent.fit_scores) == 1 and answers_in_own_classes(parent):
             self.progress.warn("The run's model is a single one already, so it needs no distilling.")
             return task.adopt(parent, source), self.blend
         return self._distil(grown_from(source, parent), parent.backbone, unlabelled), Blend()
@@ -151,22 +168,26 @@ class _Job:
 
     def conclude(self, trial: Trial, blend: Blend) -> None:
         self.progress.say("Timing the models")
-        source, task, outcome = self.source, self.task, self.source.outcome() or {}
+        source, task, single = self.source, self.task, self.outcome["best_single"]
         examples, predictions = judged_rows(task, [trial], blend)
         targets, groups = task.data.problem.truth(examples)
         found = compare(task.metric, targets, predictions, judged_rows(source, self.members, self.blend)[1], groups)
-        single = outcome["best_single"]
+
+        def figures(score: float, model: Model) -> dict[str, float]:
+            return {"score": score} | measure(model, examples)
+
         alone = [it for it in source.trials() if it.number == single["trial"]]
-        compared = {
-            "ensemble": (found.second, self.teacher),
-            "best_single": (single[outcome["judged_on"]], self._model(source, alone, Blend())),
-            "compressed": (found.first, self._model(task, [trial], blend)),
+        earlier = self.outcome.get("compression") or {
+            "ensemble": figures(found.second, self.teacher),
+            "best_single": figures(single[self.outcome["judged_on"]], self._model(source, alone, Blend())),
         }
-        models = {name: {"score": score} | measure(model, examples) for name, (score, model) in compared.items()}
+        own = {"compressed": figures(found.first, self._model(task, [trial], blend)), "against_source": asdict(found)}
         score: Any = trial.score and task.metric(*self._validation(trial, blend))
         choice = Choice(Selection([0], blend, "compressed", score, 0, blend, score, {}), [trial], trial)
         task.save_plan(task.plan, task.data)
-        publish(self.run, task, choice, {"compression": models | {"against_ensemble": asdict(found)}})
+        publish(
+            self.run, task, choice, {"compression": earlier | own, "best_single": single, "against_best_single": None}
+        )
         self.run.save_status(Status("finished", self.budget.used(), self.progress.warnings))
 
     def _validation(self, trial: Trial, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
@@ -175,9 +196,11 @@ class _Job:
 
     def _distil(self, student: Student, backbone: str | None, unlabelled: list[Example]) -> Trial:
         source = self.source
-        train = source.selection_rows if source.plan.folds > 1 else source.data.examples("train")
+        train = source.data.examples("train") + source.data.examples("validation") * (not _has_validation(source))
         self.progress.say("Asking the ensemble")
-        rows = lessons.questions(self.teacher, train, unlabelled, self.seed)
+        rows = islice(
+            lessons.questions(self.teacher, train, unlabelled, self.seed), get_family(student.family).max_rows
+        )
         answered = lessons.answered(self.teacher, rows, self.budget.at(TEACHING_SHARE))
         if next(rows, None):
             self.progress.warn(f"There was time for only {len(answered):,} rows. A larger --budget may score higher.")
@@ -198,7 +221,7 @@ class _Job:
         trial = replace(reports[-1].trial, ended_at=self.budget.used())
         if trial.state != "finished" or (fit := reports[-2].fit) is None:
             raise RunFailed(f"The {name} model {trial.state}. Give a larger --budget, or another --model.")
-        if self.source.plan.folds > 1:  # the teacher has learnt from the validation rows, so they say nothing
+        if not _has_validation(self.source):
             trial = replace(trial, score=None, merit=None, curve=[])
             fit = fit._replace(rows=fit.rows[:0], validation=fit.validation[:0])
         task.save_fit(trial, fit)

@@ -13,10 +13,11 @@ from tunery_trainables.families.finetune import typical_rate
 from tunery_trainables.family import State, get_family
 from tunery_trainables.recipe import own_parameters, rewriting
 
-# The teacher's probabilities hold the class weights and the doubt already.
+# The teacher's probabilities hold the class weights and the doubt already, and new rows do the work of dropout.
 IMITATION = {
     "class_weights": 0.0,
     "label_smoothing": 0.0,
+    "dropout": 0.0,
     "epochs": 2,
     "batch_size": 32,
     "schedule": "linear",

@@ -82,6 +82,11 @@ class RunFolder:
             raise unknown("task", name, self.tasks)
         return self.tasks[name or next(iter(self.tasks))]
 
+    def require_search(self) -> None:
+        """A compressed model's trials are steps towards it, not candidates to add to or to choose among."""
+        if any("compression" in (task.outcome() or {}) for task in self.tasks.values()):
+            raise InputError(f"{self.path} holds a compressed model, not a search. Use the run that it was made from.")
+
     def save_sweep(self, sweep: dict[str, Any]) -> None:
         self.manifest["sweep"] = sweep
         write_json(self.path / MANIFEST, self.manifest)

@@ -54,3 +54,8 @@ def without_credentials(text: str | None) -> str | None:
         return f"://{address[1]}?{kept}".removesuffix("?")
 
     return text and re.sub(r"(?<!sqlite)://(?:\S*@)?([^\s?]*)(?:\?(\S*))?", cleaned, text)
+
+
+def storable(uri: str | None) -> str | None:
+    """What a run folder remembers of the address that it was given."""
+    return uri and without_credentials(tracking_uri(uri))

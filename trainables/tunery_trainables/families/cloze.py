@@ -1,6 +1,5 @@
 """A linear head on how likely a masked language model finds the marked words, or else the whole text."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -79,11 +78,10 @@ class Cloze(Family):
 
 def _some_groups(train: Sequence[Example]) -> list[Example]:
     """Whole groups where they are small, as the fillers of one blank cost little more than one of them."""
-    step, groups = math.ceil(len(train) / ENOUGH_ROWS), list(dict.fromkeys(row.group for row in train))
-    if len(groups) < len(train) / 10:
-        return list(train[::step])
-    kept = set(groups[::step])
-    return [row for row in train if row.group in kept]
+    groups = np.unique([row.group for row in train], return_inverse=True)[1]
+    units = groups if groups.max() >= len(train) / 10 else np.arange(len(train))
+    turns = np.random.default_rng(0).permutation(len(train))[units]
+    return [train[row] for row in np.sort(np.argsort(turns, kind="stable")[:ENOUGH_ROWS])]
 
 
 FAMILY = Cloze
