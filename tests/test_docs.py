@@ -16,7 +16,7 @@ from tunery.sweep import Sweep, load_sweep
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' commands need a cluster, a download or a server, and have tests of their own.
-WALK_THROUGH = ["README.md", "docs/commands.md", "docs/report.md", "docs/mlflow.md"]
+WALK_THROUGH = ["README.md", "docs/commands.md", "docs/report.md", "docs/mlflow.md", "docs/compression.md"]
 
 
 def blocks(page, language):

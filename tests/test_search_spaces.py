@@ -88,7 +88,7 @@ def run(tiny_model, tmp_path_factory):
     def stand_in(model):
         if model.endswith(SUFFIXES):
             return str(tiny.save_vectors(folder / f"{Path(model).name}.txt"))
-        return str(tiny_model(next((it for part, it in STAND_INS.items() if part in model), "bert")))
+        return str(tiny_model(next((it for part, it in STAND_INS.items() if part in model), "masked-bert")))
 
     tasks = {
         f"{file}-{name.removesuffix('.split1')}": task

@@ -7,7 +7,7 @@ from tunery.errors import InputError, PromotionRefused, RunFailed
 
 if TYPE_CHECKING:
     from tunery.combining import ensemble
-    from tunery.compression.steps import compress
+    from tunery.compression.command import compress
     from tunery.exporting import export
     from tunery.launch import run
     from tunery.models import evaluate, load
@@ -31,7 +31,7 @@ __all__ = [
 # Imported on first use, so that `tunery --help` is instant and loading a model brings no search code.
 _HOMES = {
     "Run": "results",
-    "compress": "compression.steps",
+    "compress": "compression.command",
     "ensemble": "combining",
     "evaluate": "models",
     "export": "exporting",

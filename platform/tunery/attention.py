@@ -11,11 +11,11 @@ from tokenizers import Tokenizer
 
 from tunery.errors import InputError
 from tunery.models import finetuned_member
-from tunery_trainables.columns import NOT_FOUND, mark
 from tunery_trainables.encoders.conversion import to_transformers
 from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 from tunery_trainables.preconditions import require_package
+from tunery_trainables.spans import NOT_FOUND, mark
 from tunery_trainables.transform import unwrap
 
 LONGEST_VIEW = 128  # tokens; the page holds a number for each layer, head and pair of tokens

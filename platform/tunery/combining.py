@@ -43,7 +43,7 @@ def ensemble(
 
     sources = [folder.task(task) for folder in folders]
     orders = [_alignment(sources[0], source) for source in sources]
-    path = Path(out or new_path(f"{sources[0].name}-ensemble")).absolute()
+    path = Path(out or new_path(f"{sources[0].name}-ensemble")).expanduser().absolute()
     with new_run(path, folders[0].manifest["sweep"], sources[0].name) as merged:
         backbones = {name: folder for source in sources for name, folder in source.plan.backbones.items()}
         merged.task().save_plan(replace(sources[0].plan, backbones=backbones), sources[0].data)
@@ -56,7 +56,7 @@ def ensemble(
 
 def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> None:
     run.ledger.mark_interrupted()
-    for task in [run.task(name)] if name else run.tasks.values():
+    for task in run.chosen_tasks(name):
         if not any(trial.usable for trial in task.trials()):
             raise InputError(f"No trial of {task.name} has finished. Resume the run first.")
         plan = replace(task.plan, settings=task.plan.settings | changes)

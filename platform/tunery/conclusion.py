@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from tunery.data.writing import write_csv
 from tunery.models import with_predictions
 from tunery.selection.choose import Selection, select
@@ -14,7 +12,6 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.blend import Blend
-from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 
 
@@ -82,17 +79,10 @@ def export_first_model(run: RunFolder, task: TaskFolder) -> None:
         export_model(task, run.id, [first], Blend(), None)
 
 
-def judged_rows(task: TaskFolder, members: list[Trial], blend: Blend) -> tuple[list[Example], np.ndarray]:
-    """The test rows if they have labels, or else the selection rows, and a model's stored predictions for them."""
-    tested = task.has_test_labels
-    predict: Any = task.test_predictions if tested else task.validation_predictions
-    return task.data.examples("test") if tested else task.selection_rows, blend(list(map(predict, members)))
-
-
 def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     """Scores on the test rows. Without labelled ones, only the comparison with the majority class is made."""
     selection, metric, tested = choice.selection, task.metric, task.has_test_labels
-    examples, predictions = judged_rows(task, choice.members, selection.blend)
+    examples, predictions = task.judged_rows, selection.blend(task.judged_predictions(choice.members))
     targets, groups = metric.problem.truth(examples)
     majority = baseline(metric.problem, targets)
     single = _summary(task, choice.best_single) | {
@@ -116,7 +106,7 @@ def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     }
     if not tested:
         return judged
-    alone = judged_rows(task, [choice.best_single], selection.best_single_blend)[1]
+    alone = selection.best_single_blend(task.judged_predictions([choice.best_single]))
     return judged | {
         "test": metric(targets, predictions),
         "interval": interval(metric, targets, predictions, groups),

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tunery.data import published
+from tunery.data.hashing import row_hashes
 from tunery.data.prepare import labelled_examples
 from tunery.data.roles import resolve
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_chunks, read_table
-from tunery.data.task import row_hashes
 from tunery.data.writing import write_csv
 from tunery.errors import InputError
 from tunery.progress import Progress

@@ -15,6 +15,7 @@ from tunery.search.hardware import Hardware
 from tunery.search.haste import widened
 from tunery.search.placement import Placement, Request
 from tunery.search.planning import first_plan, measure, named_models, space_of
+from tunery.search.space import Arm, Space
 from tunery.store.backbones import add_backbone, download, folder_name
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.store.task_folder import Plan, TaskFolder
@@ -22,10 +23,12 @@ from tunery.sweep import DEFAULT_BUDGET, Sweep, Task
 from tunery.tracking.addresses import storable
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig
+from tunery_trainables.family import get_family
 
 # Files are compared by their rows, not their names, and the other keys may change between resumes.
 FREE_KEYS = {*FILE_FIELDS, "name", "trials", "method", "max_members", "refit", "early_stopping"}
-WORKER_MEMORY, BYTES_PER_WEIGHT, BYTES_PER_ROW = 1.4e9, 32, 2000
+WORKER_MEMORY, BYTES_PER_ROW = 1.4e9, 2000
+BYTES_PER_TUNED_WEIGHT, BYTES_PER_READ_WEIGHT = 32, 12
 
 
 def read_tasks(sweep: Sweep, in_memory: Mapping[str, Any]) -> tuple[dict[str, Plan], dict[str, TaskData]]:
@@ -94,15 +97,24 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
                 progress.warn(f"Skipped a default model. {error}")
                 continue
             rough.check(backbone, hardware)
-            largest = max(largest, backbone.weights_per_token)
         task.plan.searched_models = [m for m in task.settings.models or defaults if m in task.plan.backbones]
         task.save_plan(task.plan, task.data)
-        space_of(task, rough)
+        largest = max(largest, _model_memory(space_of(task, rough)))
     rows = sum(len(frame) for task in run.tasks.values() for frame in task.data.frames.values())
-    placement = Placement.on(hardware, sweep, WORKER_MEMORY + BYTES_PER_WEIGHT * largest + BYTES_PER_ROW * rows)
+    placement = Placement.on(hardware, sweep, WORKER_MEMORY + largest + BYTES_PER_ROW * rows)
     if len(run.tasks) > 1 or sweep.address or sweep.cpus_per_trial or sweep.workers:
         return placement
     return widened(placement, run.task(), hardware, budget.left())
+
+
+def _model_memory(space: Space) -> int:
+    """The most bytes that a trial needs for its pretrained model."""
+
+    def needed(arm: Arm) -> int:
+        each = BYTES_PER_READ_WEIGHT if get_family(arm.family).reads_only else BYTES_PER_TUNED_WEIGHT
+        return each * arm.workload.backbone.weights_per_token if arm.model else 0
+
+    return max(map(needed, [*space.arms.values(), *(recipe.arm for recipe in space.recipes)]), default=0)
 
 
 def add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -> Backbone:

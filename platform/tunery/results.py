@@ -12,7 +12,6 @@ from tunery.errors import InputError
 from tunery.models import load
 from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
-from tunery.store.task_folder import TaskFolder
 from tunery.sweep import SPLIT_MARK, dump_sweep
 from tunery_trainables.model import Model
 
@@ -58,7 +57,7 @@ class Run:
     def trials(self, task: str | None = None) -> list[dict[str, Any]]:
         """Each task's trials, ranked by `adjusted`: the validation score once a class bias is taken out."""
         rows = []
-        for folder in self._tasks(task):
+        for folder in self.folder.chosen_tasks(task):
             weights = {member["trial"]: member["weight"] for member in (folder.outcome() or {}).get("members", [])}
             rows += [
                 {
@@ -87,7 +86,7 @@ class Run:
     def recipes(self, task: str | None = None) -> str:
         """A sweep file that trains just the ensemble's members again."""
         tasks = []
-        for folder in self._tasks(task):
+        for folder in self.folder.chosen_tasks(task):
             members = [trial for trial in self.trials(folder.name) if trial["weight"]]
             if not members:
                 raise InputError(f"{folder.name} has no ensemble yet. Resume the run first.")
@@ -119,6 +118,3 @@ class Run:
             for (name, metric), scores in outcomes.items()
             if len(scores) > 1
         ]
-
-    def _tasks(self, name: str | None) -> list[TaskFolder]:
-        return [self.folder.task(name)] if name else list(self.folder.tasks.values())

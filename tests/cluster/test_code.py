@@ -1,4 +1,4 @@
-from tunery.cluster.code import copy_module, plugin_modules
+from tunery.shipping import copy_module, plugin_modules
 
 
 def test_only_the_code_of_a_named_plug_in_travels(tmp_path, monkeypatch):

@@ -9,11 +9,11 @@ import pytest
 
 import tiny
 from tunery.cluster import parcel
-from tunery.cluster.code import plugin_modules
 from tunery.cluster.inputs import Inputs
 from tunery.data import hub
 from tunery.data.prepare import prepare
 from tunery.search.ray_start import driver_environment
+from tunery.shipping import plugin_modules
 from tunery.sweep import Sweep, load_sweep
 
 
@@ -50,6 +50,18 @@ def test_files_of_one_name_and_hub_data_sets_arrive_as_the_same_tasks(tmp_path, 
 @pytest.mark.skipif("TUNERY_DATA" not in os.environ, reason="needs the published files")
 def test_a_published_task_takes_its_files_along(tmp_path, monkeypatch):
     sweep = Sweep(data="comve-a")
+    expected, there = fingerprints(sweep), delivered(sweep, tmp_path, monkeypatch)
+    monkeypatch.setenv("TUNERY_DATA", str(tmp_path / "head" / "published"))
+    monkeypatch.delattr("urllib.request.urlopen")
+    assert fingerprints(there) == expected
+
+
+def test_a_published_file_that_was_placed_by_hand_goes_along_too(tmp_path, monkeypatch):
+    rows = [f"hot,cold,It was {'very ' * n}hot and then cold.,{n % 2}" for n in range(60)]
+    (folder := tmp_path / "own" / "cont2lex").mkdir(parents=True)
+    (folder / "cont2lex.csv").write_text("\n".join(["w1,w2,context,label", *rows]))
+    monkeypatch.setenv("TUNERY_DATA", str(folder.parent))
+    sweep = Sweep(data="cont2lex", near_duplicates=False)
     expected, there = fingerprints(sweep), delivered(sweep, tmp_path, monkeypatch)
     monkeypatch.setenv("TUNERY_DATA", str(tmp_path / "head" / "published"))
     monkeypatch.delattr("urllib.request.urlopen")

@@ -14,7 +14,7 @@ import pytest
 import tiny
 import tunery
 from commands import tunery_json
-from tunery.data.task import row_hashes
+from tunery.data.hashing import row_hashes
 from tunery.store.run_folder import RunFolder
 from tunery.sweep import dump_sweep
 from tunery_trainables.model import Model
@@ -67,7 +67,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TUNERY_FLOAT32", "1")
     monkeypatch.setattr("tunery.compression.lessons.FEWEST_BLENDS", 0)
-    monkeypatch.setattr("tunery.compression.steps.mirror_once", lambda *_: None)  # promotion mirrors too
+    monkeypatch.setattr("tunery.compression.command.mirror_once", lambda *_: None)  # promotion mirrors too
 
 
 @pytest.fixture

@@ -2,11 +2,12 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from tunery.data.hashing import row_hashes
 from tunery.data.prepare import labelled_examples, prepare
 from tunery.data.settings import DataSettings, ReadOptions
 from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table
-from tunery.data.task import TaskData, row_hashes
+from tunery.data.task import TaskData
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN
 

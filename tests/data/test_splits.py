@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from tunery.data import near_duplicates
+from tunery.data.hashing import row_hashes
 from tunery.data.prepare import prepare
 from tunery.data.settings import DataSettings
 from tunery.data.splits import SPLITS, TOLERANCE, folds, stratified
-from tunery.data.task import row_hashes
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example, Problem
 

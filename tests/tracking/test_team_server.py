@@ -18,6 +18,7 @@ from tracking.servers import PASSWORD, PASSWORD_MARK, ROOT, USER, address
 from tunery.errors import RunFailed
 from tunery.store.run_folder import RunFolder
 from tunery.tracking import client, follower
+from tunery.tracking.catching_up import catch_up
 from tunery.tracking.client import talking_to
 
 PLANTED = "xyzzyplanted"
@@ -121,7 +122,7 @@ def test_a_dead_server_is_one_line_without_the_password(team, monkeypatch):
     with closing(servers.Relay(0)) as dead:
         pass
     with pytest.raises(RunFailed, match=rf"^MLflow at http://127.0.0.1:{dead.port} does not answer\. .*$"):
-        follower.sync(team.run.folder, address(dead.port))
+        catch_up(team.run.folder, address(dead.port))
 
 
 @needs_services

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from tunery_trainables.columns import NOT_FOUND, Span
 from tunery_trainables.examples import Example
+from tunery_trainables.spans import NOT_FOUND, Span
 
 WORD = re.compile(r"\w+(?:['’]\w+)*")
 _SPARE_SPACE = re.compile(r"\A\s+|(?<!\s)\s+\Z|(?<=\s) +")

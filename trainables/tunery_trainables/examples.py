@@ -26,6 +26,10 @@ class Example(NamedTuple):
         """What a model scores: the segments, or the segments with each option in turn."""
         return [(*self.segments, option) for option in self.options] or [self.segments]
 
+    def texts(self) -> list[tuple[str, tuple[tuple[int, int], ...]]]:
+        """Each text of each sequence with its spans, for a model that reads them apart."""
+        return [(text, () if n else self.spans) for segments in self.sequences() for n, text in enumerate(segments)]
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -42,6 +46,11 @@ class Problem:
     def outputs(self) -> int:
         """Scores per sequence. One shared model gives each option a single score."""
         return len(self.labels) if self.kind == "class" else 1
+
+    @property
+    def sequences(self) -> int:
+        """Per row: one, or one for each option."""
+        return self.width // self.outputs
 
     def targets(self, examples: Sequence[Example]) -> np.ndarray:
         dtype = np.float64 if self.kind == "number" else np.int64

@@ -57,6 +57,7 @@ class Config:
 class Family(ABC):
     Config: ClassVar[type[Config]] = Config
     pretrained: ClassVar[bool] = False  # is given a backbone
+    reads_only: ClassVar[bool] = False  # never trains its backbone, and so needs little memory
     seeded: ClassVar[bool] = False  # another seed gives another model
     anytime: ClassVar[bool] = False  # shortens its schedule to meet the deadline
     baseline: ClassVar[bool] = False  # is not meant to learn, so it cannot collapse

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tunery_trainables.examples import Problem
+from tunery_trainables.examples import UNSEEN, Problem
 
 
 def row_losses(scores: Tensor, targets: Tensor, problem: Problem, label_smoothing: float = 0.0) -> Tensor:
@@ -12,5 +12,4 @@ def row_losses(scores: Tensor, targets: Tensor, problem: Problem, label_smoothin
     scores = scores.float().reshape(-1, problem.width)
     if problem.kind == "number":
         return torch.square(scores[:, 0] - targets.float())
-    # A class that training lacks has the target -1, and no loss.
-    return F.cross_entropy(scores, targets, reduction="none", ignore_index=-1, label_smoothing=label_smoothing)
+    return F.cross_entropy(scores, targets, reduction="none", ignore_index=UNSEEN, label_smoothing=label_smoothing)

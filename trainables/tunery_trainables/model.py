@@ -27,7 +27,7 @@ CHUNK = 4096  # rows predicted at once, which bounds memory
 class Model:
     """An ensemble that predicts like a single model. Each member is a list of fitted models, averaged."""
 
-    def __init__(self, folder: str | Path, device: str | None = None) -> None:
+    def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).absolute()
         self.manifest = json.loads((self.folder / MANIFEST).read_bytes())
         if self.manifest["format"] > FORMAT:
@@ -35,7 +35,6 @@ class Model:
         self.columns = Columns.from_dict(self.manifest["columns"])
         self.problem = Problem(self.manifest["kind"], tuple(self.manifest["labels"]))
         self.blend = Blend.from_dict(self.manifest["blend"])
-        self.device = device
 
     @property
     def labels(self) -> list[Any]:
@@ -85,7 +84,7 @@ class Model:
 
     def _restore(self, member: dict[str, Any], file: str) -> Family:
         backbone = Backbone.load(self.folder / member["backbone"]) if member["backbone"] else None
-        device = self.device or (best_device() if backbone and not backbone.graph.exists() else "cpu")
+        device = best_device() if backbone and not backbone.graph.exists() else "cpu"
         fitted = assemble(member["family"], member["config"], self.problem, backbone, device)
         fitted.restore(load_file(self.folder / file))
         return fitted

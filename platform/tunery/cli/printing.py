@@ -40,7 +40,7 @@ def print_run(run: Run, as_json: bool) -> None:
 
 
 def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> None:
-    for folder in [run.folder.task(task)] if task else run.folder.tasks.values():
+    for folder in run.folder.chosen_tasks(task):
         trials = run.trials(folder.name)
         shown = [trial for rank, trial in enumerate(trials) if rank < (most or len(trials)) or trial["weight"]]
         print(f"{folder.name}: trials by validation {folder.plan.metric}, adjusted for class bias")

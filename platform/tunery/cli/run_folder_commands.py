@@ -60,9 +60,9 @@ def compress(
     """Distil a run's ensemble into one model, which is cheaper to serve."""
     arguments = shared.given(locals(), "as_json")
     from tunery.cli.printing import print_run
-    from tunery.compression import steps
+    from tunery.compression import command
 
-    print_run(steps.compress(**arguments), as_json)
+    print_run(command.compress(**arguments), as_json)
 
 
 def report(run: shared.RunPath) -> None:
@@ -76,9 +76,9 @@ def report(run: shared.RunPath) -> None:
 def sync(run: shared.RunPath, tracking_uri: shared.TrackingUri = None) -> None:
     """Bring MLflow up to date with a run folder."""
     from tunery.store.run_folder import RunFolder
-    from tunery.tracking import follower
+    from tunery.tracking.catching_up import catch_up
 
-    print(f"MLflow's run {follower.sync(RunFolder(run), tracking_uri)} is up to date.")
+    print(f"MLflow's run {catch_up(RunFolder(run), tracking_uri)} is up to date.")
 
 
 def ui(port: Annotated[int, Option(help="On loopback.")] = 5000, tracking_uri: shared.TrackingUri = None) -> None:

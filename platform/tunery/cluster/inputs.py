@@ -91,9 +91,8 @@ class Inputs:
 
 
 def _fetched(task: published.PublishedTask) -> list[Path]:
-    """The downloaded files of the source that a published task comes from."""
+    """This machine's files of the source that a published task comes from."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(f"{published.__name__}.")]
     (source,) = (module for module in modules if task in getattr(module, "TASKS", ()))
     upstreams = [value for value in vars(source).values() if isinstance(value, Upstream)]
-    files = [data_folder() / upstream.folder / name for upstream in upstreams for name in upstream.checksums]
-    return list(filter(Path.exists, files))
+    return [file for upstream in upstreams for file in upstream.present()]

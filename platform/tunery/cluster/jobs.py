@@ -13,9 +13,9 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobSubmissionClient
 
 from tunery.cluster import job as entry
+from tunery.environment import environment
 from tunery.errors import InputError, RunFailed
 from tunery.tracking.addresses import without_credentials
-from tunery.tracking.environment import environment
 
 POLL_SECONDS = 1
 STOP_SECONDS = 600  # for a stopped job to build its ensemble and send it; Ray's own 3 s would kill it

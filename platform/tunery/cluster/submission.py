@@ -10,13 +10,13 @@ from typing import Any
 
 from tunery.budget import Budget
 from tunery.cluster import parcel
-from tunery.cluster.code import stage_code
 from tunery.cluster.inputs import Inputs
 from tunery.cluster.jobs import Jobs
 from tunery.errors import InputError
 from tunery.preparation import add_models, open_run, read_tasks
 from tunery.progress import Progress
 from tunery.search.hardware import Hardware
+from tunery.shipping import stage_code
 from tunery.store.run_folder import new_path
 from tunery.sweep import SWEEP_SUFFIXES, load_sweep
 from tunery.tracking.addresses import is_server, split_login, tracking_uri

@@ -1,4 +1,4 @@
-"""`tunery.compress`: from a run's ensemble to a new run whose model is a single one."""
+"""The steps from an ensemble to one model: distil it, export it to ONNX, and compare the result."""
 
 import math
 import tempfile
@@ -13,110 +13,36 @@ import numpy as np
 from tunery.budget import Budget
 from tunery.compression import lessons
 from tunery.compression.costs import measure
-from tunery.compression.student import Student, answers_in_own_classes, choose_parent, grown_from, newcomer
-from tunery.conclusion import Choice, judged_rows, publish
-from tunery.data.prepare import unlabelled_rows
-from tunery.data.settings import ReadOptions
-from tunery.data.task import UNLABELLED, to_examples
+from tunery.compression.student import Student, answers_in_own_classes, grown_from, newcomer
+from tunery.conclusion import Choice, publish
 from tunery.errors import InputError, RunFailed
 from tunery.preparation import add_model
 from tunery.progress import Progress
-from tunery.report.page import write_report
-from tunery.results import Run
 from tunery.search.fitting import Fold, Order, TaskRows, TrialRun
 from tunery.selection.choose import Selection
 from tunery.selection.estimates import compare
 from tunery.store.export import export_model
 from tunery.store.files import link
 from tunery.store.ledger import Trial
-from tunery.store.run_folder import RunFolder, Status, new_path, new_run
+from tunery.store.run_folder import RunFolder, Status
 from tunery.store.task_folder import TaskFolder
-from tunery.sweep import Sweep, validate
-from tunery.tracking.addresses import storable
-from tunery.tracking.follower import mirror_once
 from tunery_trainables.blend import Blend
 from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
 from tunery_trainables.model import Model, best_device
-from tunery_trainables.preconditions import require_package
 from tunery_trainables.recipe import own_parameters, rewriting
 from tunery_trainables.transform import unwrap
 
 TEACHING_SHARE = 0.5  # of the budget, for the ensemble's answers
 
 
-def compress(
-    run: str | Path | Run,
-    *,
-    task: str | None = None,
-    unlabelled: Any = None,
-    model: str | Path | None = None,
-    onnx: bool = False,
-    budget: str | float | None = None,
-    out: str | Path | None = None,
-    tracking_uri: str | None = None,
-    quiet: bool = False,
-    **reading: Any,
-) -> Run:
-    """Distil a run's ensemble into one model, in a run folder of its own. `budget` bounds the distillation."""
-    origin = RunFolder(run.path if isinstance(run, Run) else run)
-    source, progress, began = origin.task(task), Progress(quiet), time.time()
-    settings = validate(Sweep, {"budget": budget, "models": [str(model)] if model else []}).resolve_paths(Path.cwd())
-    name = next(iter(settings.models), None)
-    for package in ("onnxruntime", "onnxscript") * onnx:
-        require_package(package, "--onnx")
-    members = _members(source)
-    parent = choose_parent(source, members, name, onnx)
-    extra = _unlabelled(source, unlabelled, validate(ReadOptions, reading), progress)
-
-    path = Path(out or new_path(f"{source.name}-compressed")).expanduser()
-    sweep = origin.manifest["sweep"] | ({"tracking_uri": storable(tracking_uri)} if tracking_uri else {})
-    with new_run(path, sweep, source.name) as made, tempfile.TemporaryDirectory(dir=path) as scratch:
-        job = _Job(source, members, made, Path(scratch), Budget(settings.seconds(), began), progress)
-        trial, blend = job.single_model(parent, name, extra, onnx)
-        if onnx:
-            trial = job.as_onnx(trial)
-        job.conclude(trial, blend)
-    write_report(made)
-    mirror_once(made, tracking_uri, progress)
-    return Run(path, tracking_uri)
-
-
-def _members(source: TaskFolder) -> list[Trial]:
-    """As they were before any refit, which has seen the rows that the student is judged on."""
-    if (outcome := source.outcome()) is None:
-        raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {source.run}`.")
-    if not _has_validation(source) and not source.has_test_labels:
-        raise InputError(
-            "The ensemble has learnt from every labelled row, so none is left to judge a compressed model on. "
-            "Run the sweep with labelled test rows, or with --folds 1."
-        )
-    trials = {trial.number: trial for trial in source.trials()}
-    members = [trials[member["trial"]] for member in outcome["members"]]
-    if members[0].family == "onnx":
-        raise InputError("This run's model is in ONNX already. Compress the run that it was made from.")
-    if not all(map(source.has_weights, members)):
-        raise InputError(f"The search has gone on since. Renew the ensemble with `tunery ensemble {source.run}`.")
-    return members
-
-
-def _has_validation(source: TaskFolder) -> bool:
+def has_validation(source: TaskFolder) -> bool:
     """Over folds, the ensemble has learnt from the validation rows, and so has any model that was made from it."""
-    return source.plan.folds == 1 and (source.outcome() or {})["validation"] is not None
+    return source.plan.folds == 1 and source.require_outcome()["validation"] is not None
 
 
-def _unlabelled(source: TaskFolder, given: Any, options: ReadOptions, progress: Progress) -> list[Example]:
-    data, notices = source.data, list[str]()
-    if given is None:
-        return data.examples(UNLABELLED)
-    frame = unlabelled_rows(given, data.columns, options, data.frames, notices)
-    for notice in notices:
-        progress.warn(notice)
-    return data.examples(UNLABELLED) + to_examples(frame, data.columns, data.problem)
-
-
-class _Job:
+class Compression:
     def __init__(
         self,
         source: TaskFolder,
@@ -133,7 +59,7 @@ class _Job:
         plan = replace(source.plan, settings=settings, folds=1, backbones={}, tokens=dict(source.plan.tokens))
         self.task.save_plan(plan, source.data)
         self.teacher = self._model(source, members, self.blend)
-        self.outcome = source.outcome() or {}
+        self.outcome = source.require_outcome()
         if self.outcome["refitted"]:
             progress.warn("The ensemble is taken from before its refit, which saw the rows that judge the result.")
 
@@ -169,9 +95,10 @@ class _Job:
     def conclude(self, trial: Trial, blend: Blend) -> None:
         self.progress.say("Timing the models")
         source, task, single = self.source, self.task, self.outcome["best_single"]
-        examples, predictions = judged_rows(task, [trial], blend)
+        examples, predictions = task.judged_rows, blend(task.judged_predictions([trial]))
         targets, groups = task.data.problem.truth(examples)
-        found = compare(task.metric, targets, predictions, judged_rows(source, self.members, self.blend)[1], groups)
+        taught = self.blend(source.judged_predictions(self.members))
+        found = compare(task.metric, targets, predictions, taught, groups)
 
         def figures(score: float, model: Model) -> dict[str, float]:
             return {"score": score} | measure(model, examples)
@@ -196,7 +123,7 @@ class _Job:
 
     def _distil(self, student: Student, backbone: str | None, unlabelled: list[Example]) -> Trial:
         source = self.source
-        train = source.data.examples("train") + source.data.examples("validation") * (not _has_validation(source))
+        train = source.data.examples("train") + source.data.examples("validation") * (not has_validation(source))
         self.progress.say("Asking the ensemble")
         rows = islice(
             lessons.questions(self.teacher, train, unlabelled, self.seed), get_family(student.family).max_rows
@@ -221,7 +148,7 @@ class _Job:
         trial = replace(reports[-1].trial, ended_at=self.budget.used())
         if trial.state != "finished" or (fit := reports[-2].fit) is None:
             raise RunFailed(f"The {name} model {trial.state}. Give a larger --budget, or another --model.")
-        if not _has_validation(self.source):
+        if not has_validation(self.source):
             trial = replace(trial, score=None, merit=None, curve=[])
             fit = fit._replace(rows=fit.rows[:0], validation=fit.validation[:0])
         task.save_fit(trial, fit)

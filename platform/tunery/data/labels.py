@@ -29,6 +29,11 @@ def label_key(label: str) -> str:
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
 
 
+def find_label(value: object, problem: Problem) -> str | None:
+    """The class that a setting means, in the data's own spelling."""
+    return next((label for label in problem.labels if label_key(label) == label_key(str(value))), None)
+
+
 def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:
     """The classes in their commonest spelling, and notices of the spellings that were merged."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)

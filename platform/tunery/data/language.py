@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"  # Thai, kana and Han, which put no space between words
 _ENGLISH = frozenset(
     re.findall(
         r"\w+",

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tunery.data.hashing import hash_all, mix, normalise
+from tunery.data.language import UNSPACED
 from tunery_trainables.examples import Example
 
 SIMILARITY = 0.6  # shared word pairs over all; one word changed in ten leaves 0.69
@@ -19,7 +20,7 @@ _MULTIPLIERS = mix(np.arange(_HASHES)).astype(np.uint32) | np.uint32(1)
 _ADDRESS = re.compile(r"https?://\S+|(?<!\S)\S*@\w\S*")
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _NUMBER = re.compile(rb"0[^ ]*")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana and Han: a word a character
+_UNSPACED = re.compile(UNSPACED)  # a word a character
 _QUOTED = re.compile(r"(?:^>|wrote:|-{3} ?(?:Original|Forwarded) Message ?-+)(.+)", re.I | re.M | re.S)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tunery.data.header import column_number
+from tunery.data.language import UNSPACED
 from tunery.data.settings import DataSettings
 from tunery.data.wording import listing
 from tunery_trainables.columns import Columns, find_column, require_column
@@ -143,5 +144,5 @@ def _sample(table: pd.DataFrame) -> pd.DataFrame:
 
 def _words(cells: pd.Series) -> float:
     """Words per cell, with two characters to a word in scripts that are written without spaces."""
-    unspaced = cells.str.count("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+    unspaced = cells.str.count(UNSPACED)
     return float((cells.str.count(r"\S+") + unspaced / 2).mean())

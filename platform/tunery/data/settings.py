@@ -74,7 +74,7 @@ class DataSettings(ReadOptions):
     )
     validation: str | None = Field(default=None, description="Validation rows. Default: held out from the data.")
     test: str | None = Field(default=None, description="Test rows, labelled or not. Default: held out from the data.")
-    unlabelled: str | None = Field(default=None, description="More rows, without labels, for pseudo-labelling.")
+    unlabelled: str | None = Field(default=None, description="More rows, without labels, to learn from.")
     labels: str | None = Field(default=None, description="A second file with the data's labels, by id or by line.")
     validation_labels: str | None = Field(default=None, description="A second file with the validation labels.")
     test_labels: str | None = Field(default=None, description="A second file with the test labels.")

@@ -10,16 +10,14 @@ import numpy as np
 import pandas as pd
 from xxhash import xxh3_128
 
-from tunery.data.hashing import mix, row_hashes
+from tunery.data.hashing import mix
 from tunery.data.splits import SPLITS
 from tunery_trainables.columns import Columns
 from tunery_trainables.examples import Example, Problem
 
-__all__ = ["TaskData", "row_hashes"]
-
 # Kept beside the user's columns, under names that none of them has.
 TARGET, GROUP, HASH = OWN_COLUMNS = ["__target__", "__group__", "__hash__"]
-UNLABELLED = "unlabelled"  # rows for pseudo-labelling, which belong to no split
+UNLABELLED = "unlabelled"  # rows for pseudo-labelling and distilling, which belong to no split
 
 
 def to_examples(frame: pd.DataFrame, columns: Columns, problem: Problem) -> list[Example]:

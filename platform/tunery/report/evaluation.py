@@ -1,7 +1,7 @@
 """The ensemble's predictions on the rows that it is judged on."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,12 +32,8 @@ class Evaluation:
     after: np.ndarray
 
     @classmethod
-    def of(cls, task: TaskFolder, outcome: dict[str, Any], blend: Blend) -> Self:
-        tested = outcome["judged_on"] == "test"
-        examples = task.data.examples("test") if tested else task.selection_rows
-        predict: Any = task.test_predictions if tested else task.validation_predictions
-        trials = {trial.number: trial for trial in task.trials()}
-        members = [predict(trials[member["trial"]]) for member in outcome["members"]]
+    def of(cls, task: TaskFolder, blend: Blend) -> Self:
+        examples, members = task.judged_rows, task.judged_predictions(task.members())
         problem = task.data.problem
         return cls(problem, examples, problem.targets(examples), blend.without_rule()(members), blend(members))
 

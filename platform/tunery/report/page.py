@@ -50,7 +50,7 @@ def _view(task: TaskFolder) -> dict[str, Any]:
     if not outcome:
         return view
     model = Model(task.model)
-    evaluation = Evaluation.of(task, outcome, model.blend)
+    evaluation = Evaluation.of(task, model.blend)
     return view | {
         "verdict": verdict(outcome),
         "blend": model.blend,

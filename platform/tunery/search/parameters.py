@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from tunery.data.labels import label_key
+from tunery.data.labels import find_label, label_key
 from tunery.errors import InputError
 from tunery.search.domains import Choices, Domain, Exponent, PerClass, Weight, parse_domain
 from tunery.sweep import explain
@@ -59,7 +59,7 @@ def _adapter(family: str) -> TypeAdapter:
 
 def _checked(family: str, problem: Problem, name: str, value: Any) -> Any:
     if name.endswith("_label") and value is not None:  # YAML reads many a class as a number or a truth value
-        value = {label_key(label): label for label in problem.labels}.get(label_key(str(value)), str(value))
+        value = find_label(value, problem) or str(value)
     try:
         return getattr(_adapter(family).validate_python({name: value}), name)
     except ValidationError as errors:
@@ -72,12 +72,11 @@ def _is_range(setting: dict[Any, Any], problem: Problem) -> bool:
 
 
 def _by_label(setting: dict[Any, Any], problem: Problem) -> dict[str, Any]:
-    labels = {label_key(label): label for label in problem.labels}
     weights = dict.fromkeys(problem.labels, 1.0)
     for key, weight in setting.items():
-        if label_key(str(key)) not in labels:
+        if (label := find_label(key, problem)) is None:
             raise unknown("class in class_weights", key, problem.labels)
-        weights[labels[label_key(str(key))]] = weight
+        weights[label] = weight
     return weights
 
 

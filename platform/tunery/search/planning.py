@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from tunery.data.labels import label_key
+from tunery.data.labels import find_label
 from tunery.data.published import default_metric
 from tunery.data.task import TaskData
 from tunery.errors import InputError
@@ -31,10 +31,9 @@ def first_plan(settings: Task, data: TaskData) -> Plan:
     """A plan without models, which are added once the hardware is known."""
     name = settings.metric or (default_metric(data.published) if data.published else None)
     if settings.positive is not None:
-        labels = {label_key(label): label for label in data.problem.labels}
-        if label_key(settings.positive) not in labels:
+        if (positive := find_label(settings.positive, data.problem)) is None:
             raise unknown("--positive class", settings.positive, data.problem.labels)
-        settings = settings.model_copy(update={"positive": labels[label_key(settings.positive)]})
+        settings = settings.model_copy(update={"positive": positive})
     metric = get_metric(name, data.problem, settings.positive)
     if settings.method == "vote" and data.problem.kind == "number":
         raise InputError("Numbers cannot be voted on. Use method: average.")

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tunery.cluster.code import stage_code
 from tunery.search.hardware import free_memory, local_cores
+from tunery.shipping import stage_code
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
-from tunery.store.files import link, replacing, write_array
+from tunery.store.files import link, replacing, write_array, write_json
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.blend import Blend
@@ -60,4 +60,4 @@ def export_model(
             "outcome": outcome,
         }
         write_array(folder / SEEN_ROWS, np.unique(np.concatenate(seen)))
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
+        write_json(folder / MANIFEST, manifest)

@@ -82,6 +82,9 @@ class RunFolder:
             raise unknown("task", name, self.tasks)
         return self.tasks[name or next(iter(self.tasks))]
 
+    def chosen_tasks(self, name: str | None) -> list[TaskFolder]:
+        return [self.task(name)] if name else list(self.tasks.values())
+
     def require_search(self) -> None:
         """A compressed model's trials are steps towards it, not candidates to add to or to choose among."""
         if any("compression" in (task.outcome() or {}) for task in self.tasks.values()):

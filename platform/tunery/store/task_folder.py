@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tunery.errors import InputError
 from tunery.selection.metrics import Metric, get_metric
 from tunery.store.files import link, read_json, remove, replacing, write_json
 from tunery.store.ledger import Ledger, Trial
@@ -135,6 +136,16 @@ class TaskFolder:
         manifest = read_json(self.model / MANIFEST)
         return manifest["outcome"] and manifest["outcome"] | {"model_id": manifest["id"]}
 
+    def require_outcome(self) -> dict[str, Any]:
+        if (outcome := self.outcome()) is None:
+            raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {self.run}`.")
+        return outcome
+
+    def members(self) -> list[Trial]:
+        """The ensemble's trials, as they were before any refit."""
+        trials = {trial.number: trial for trial in self.trials()}
+        return [trials[member["trial"]] for member in self.require_outcome()["members"]]
+
     def describe(self, trial: Trial) -> str:
         model = self.model_name(trial)
         kind = f"{trial.family} {Path(model).name}" if model else trial.family
@@ -202,6 +213,15 @@ class TaskFolder:
 
     def test_predictions(self, trial: Trial) -> np.ndarray:
         return np.mean([fit.test for fit in self.stored_fits(trial) if fit.test is not None], axis=0)
+
+    @property
+    def judged_rows(self) -> list[Example]:
+        """What a finished model is scored on: the test rows if they have labels, or else the selection rows."""
+        return self.data.examples("test") if self.has_test_labels else self.selection_rows
+
+    def judged_predictions(self, trials: list[Trial]) -> list[np.ndarray]:
+        predict: Any = self.test_predictions if self.has_test_labels else self.validation_predictions
+        return list(map(predict, trials))
 
     def stored_fits(self, trial: Trial) -> list[Fit]:
         """Without their weights."""

@@ -3,7 +3,7 @@
 from mlflow import MlflowClient
 
 from tunery.data.settings import ReadOptions
-from tunery.errors import InputError, PromotionRefused
+from tunery.errors import PromotionRefused
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.artifacts import download, find_ensemble, source_of
 from tunery.tracking.gate import Rows
@@ -14,8 +14,7 @@ from tunery_trainables.model import Model
 class InFolder:
     def __init__(self, client: MlflowClient, run: RunFolder, task: str | None) -> None:
         self.client, self.run, self.task = client, run, run.task(task)
-        if self.task.outcome() is None:
-            raise InputError(f"The run has no ensemble yet. Resume it, or build one with `tunery ensemble {run.path}`.")
+        self.task.require_outcome()
         self.model = Model(self.task.model)
 
     def test_rows(self) -> Rows | None:

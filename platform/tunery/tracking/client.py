@@ -15,6 +15,7 @@ from requests import RequestException
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
+from tunery.environment import environment
 from tunery.errors import RunFailed
 from tunery.store.files import replacing
 from tunery.tracking.addresses import (
@@ -25,7 +26,6 @@ from tunery.tracking.addresses import (
     split_login,
     without_credentials,
 )
-from tunery.tracking.environment import environment
 
 # By default a dead server blocks each call for minutes.
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}

@@ -6,13 +6,11 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from tunery.budget import Budget
-from tunery.errors import InputError, RunFailed
-from tunery.store.run_folder import RunFolder, writing
+from tunery.errors import RunFailed
+from tunery.store.run_folder import RunFolder
 from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
 
 if TYPE_CHECKING:
@@ -70,27 +68,6 @@ def mirror_once(run: RunFolder, uri: str | None, progress: "Progress") -> None:
         status = run.status()
         status.mlflow_run_id = follower.finish(Budget(math.inf, time.time()), progress) or status.mlflow_run_id
         run.save_status(status)
-
-
-def sync(run: RunFolder, uri: str | None) -> str:
-    """One update, in this process. Returns the sweep's id in MLflow."""
-    from tunery.tracking.client import talking_to
-    from tunery.tracking.mirror import Mirror
-
-    _notice_kill(run)
-    with talking_to(tracking_uri(uri, run)) as client:
-        mirror = Mirror(run, client)
-        mirror.sync()
-        return mirror.sweep_id()
-
-
-def _notice_kill(run: RunFolder) -> None:
-    """A folder that says that it is running, but that no one holds, has lost its driver."""
-    if run.status().state == "running":
-        with suppress(InputError), writing(run.path):
-            run.ledger.mark_interrupted()
-            if (status := run.status()).state == "running":
-                run.save_status(replace(status, state="interrupted"))
 
 
 def _follow(run: RunFolder) -> None:

@@ -12,9 +12,9 @@ from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 from xxhash import xxh3_64
 
-from tunery.cluster.code import copy_module, index_package, plugin_modules
+from tunery.environment import environment
+from tunery.shipping import copy_module, index_package, plugin_modules
 from tunery.store.files import read_json, write_json
-from tunery.tracking.environment import environment
 from tunery_trainables.encoders.backbone import FACTS
 from tunery_trainables.model import MANIFEST, Model
 from tunery_trainables.recipe import requirements

@@ -17,7 +17,7 @@ class LengthConfig(Config):
 
     def forward_flops(self, workload: Workload) -> float:
         """Per row: a multiplication and an addition for each weight and token."""
-        sequences = workload.problem.width // workload.problem.outputs
+        sequences = workload.problem.sequences
         return 2 * workload.backbone.weights_per_token * min(workload.tokens, self.max_length * sequences)
 
 

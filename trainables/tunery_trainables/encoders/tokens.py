@@ -54,11 +54,11 @@ def tokenise(
     apart: bool = False,
 ) -> Tokens:
     """One sequence per example, or per option. With `apart`, each segment of a pair is a sequence of its own."""
-    inputs = [(segments, example.spans) for example in examples for segments in example.sequences()]
+    inputs: list[Input]
     if apart:
-        inputs = [
-            ((text,), () if place else spans) for segments, spans in inputs for place, text in enumerate(segments)
-        ]
+        inputs = [((text,), spans) for example in examples for text, spans in example.texts()]
+    else:
+        inputs = [(segments, example.spans) for example in examples for segments in example.sequences()]
     return _tokenise(backbone, tuple(inputs), min(max_length, backbone.max_length), truncation)
 
 

@@ -30,6 +30,7 @@ class ClozeConfig(WeightedConfig, LengthConfig):
 class Cloze(Family):
     Config = ClozeConfig
     pretrained = True
+    reads_only = True
 
     @classmethod
     def check(cls, config: ClozeConfig, given: Given) -> None:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from tunery_trainables.caching import shared
-from tunery_trainables.columns import Span
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.tokens import Tokens, starts_of
 from tunery_trainables.errors import InputError
@@ -19,6 +18,7 @@ from tunery_trainables.inference import Rows, infer
 from tunery_trainables.plugins import import_object
 from tunery_trainables.preconditions import Given
 from tunery_trainables.reading import ReadingConfig, ReadingFamily
+from tunery_trainables.spans import Span
 
 TEXTS_PER_CALL = 64
 
@@ -59,12 +59,7 @@ class Embedder(ReadingFamily):
         return self._predictions(infer(lambda batch: read(_look_up(vectors, batch), batch), rows))
 
     def _tokens(self, examples: Sequence[Example], vectors: list[np.ndarray]) -> Tokens:
-        inputs = [
-            (text, () if place else example.spans)
-            for example in examples
-            for segments in example.sequences()
-            for place, text in enumerate(segments)
-        ]
+        inputs = [each for example in examples for each in example.texts()]
         embedded = _embed(self.config.embedder, tuple(dict.fromkeys(text for text, _ in inputs)))
         first, marks = len(vectors), []
         for text, spans in inputs:

@@ -35,7 +35,7 @@ class Forest(Family):
 
     @classmethod
     def cost(cls, config: ForestConfig, workload: Workload) -> Cost:
-        sequences = workload.problem.width // workload.problem.outputs
+        sequences = workload.problem.sequences
         depth = (workload.rows * sequences) ** 0.5  # trees on sparse counts grow lopsided
         steps = config.trees * sequences * depth
         return Cost(train=steps * 1e-7 * config.words, predict=steps * 5e-8)

@@ -40,6 +40,7 @@ class Contextual(nn.Module):
 class Frozen(ReadingFamily):
     Config = FrozenConfig
     pretrained = True
+    reads_only = True
 
     @classmethod
     def cost(cls, config: Any, workload: Workload) -> Cost:

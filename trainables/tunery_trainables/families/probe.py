@@ -20,6 +20,7 @@ class ProbeConfig(WeightedConfig, EncoderConfig):
 class Probe(Family):
     Config = ProbeConfig
     pretrained = True
+    reads_only = True
     max_rows = 50_000
 
     @classmethod

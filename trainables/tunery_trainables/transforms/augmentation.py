@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tunery_trainables.columns import mark
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Config, Workload
 from tunery_trainables.preconditions import Given, extra
+from tunery_trainables.spans import mark
 from tunery_trainables.transform import Transform
 
 

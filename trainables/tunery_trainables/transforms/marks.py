@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from tunery_trainables.columns import NOT_FOUND
 from tunery_trainables.edits import Edit, first_edited
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Config, Space, Workload
 from tunery_trainables.preconditions import Given
+from tunery_trainables.spans import NOT_FOUND
 from tunery_trainables.transform import Transform
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from tunery_trainables.columns import NOT_FOUND
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Config
 from tunery_trainables.preconditions import Given
+from tunery_trainables.spans import NOT_FOUND
 from tunery_trainables.transform import Transform
 
 

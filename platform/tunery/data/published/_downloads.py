@@ -33,6 +33,7 @@ class Upstream:
     folder: str  # within the data folder
     address: str  # owner/repository/commit/path
     checksums: Mapping[str, str]  # SHA-256, by file name
+    by_hand: tuple[str, ...] = ()  # files that cannot be downloaded, and are used if the user has put them there
 
     def fetch(self, name: str) -> Path:
         path = data_folder() / self.folder / name
@@ -42,6 +43,10 @@ class Upstream:
         elif not self._is_intact(name, path.read_bytes()):
             raise InputError(f"{path} is not the published file: its checksum differs. Replace it with {url}")
         return path
+
+    def present(self) -> list[Path]:
+        files = (data_folder() / self.folder / name for name in (*self.checksums, *self.by_hand))
+        return list(filter(Path.exists, files))
 
     def table(self, name: str, delimiter: str, header: bool = True) -> pd.DataFrame:
         return read_published(self.fetch(name), delimiter, header)

@@ -6,16 +6,18 @@ import pandas as pd
 
 from tunery.data.published._downloads import Upstream, data_folder, read_published
 from tunery.data.published._task import PublishedTask, Submission
-from tunery_trainables.columns import NOT_FOUND, Columns, Span
+from tunery_trainables.columns import Columns
+from tunery_trainables.spans import NOT_FOUND, Span
 
+_FULL = "cont2lex.csv"  # the authors send it on request; only a sample is public
 UPSTREAM = Upstream(
     "cont2lex",
     "cont2lex/cont2lex.github.io/fc8b74cf97fcaf67ef192778eebb09ea566bab49/files",
     {
         "cont2lex-samples.csv": "a45f1365e21bf788ee9ba83b9e4724c07a92221aa7f5c089e9721428931dfe76",
     },
+    by_hand=(_FULL,),
 )
-_FULL = "cont2lex.csv"  # the authors send it on request; only a sample is public
 _SENTENCE_END = re.compile(r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\b[A-Z])[.!?]["')]*\s*["'(]*[A-Z]""")
 
 
