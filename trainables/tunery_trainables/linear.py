@@ -1,14 +1,16 @@
 """A linear head on fixed features, for classes, choices and numbers alike."""
 
 import time
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from tunery_trainables.blend import softmax
-from tunery_trainables.examples import Problem
-from tunery_trainables.family import State
+from tunery_trainables.examples import Example, Problem
+from tunery_trainables.family import Family, State
 
 
 def to_predictions(scores: np.ndarray, problem: Problem) -> np.ndarray:
@@ -84,3 +86,24 @@ class LinearHead:
 
     def predict(self, features: Any, problem: Problem) -> np.ndarray:
         return to_predictions(features @ self.weight + self.bias, problem)
+
+
+class HeadOnBackbone(Family):
+    """A family that learns nothing but a linear head, on what a pretrained model makes of its rows."""
+
+    pretrained = True
+    reads_only = True
+    head: LinearHead
+
+    def state(self) -> State:
+        return self.head.state()
+
+    def restore(self, state: State) -> None:
+        self.head = LinearHead.restore(state)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        return self.head.predict(self._features(examples, fast=False), self.problem)
+
+    @abstractmethod
+    def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
+        """A line per sequence. `fast` allows bfloat16."""

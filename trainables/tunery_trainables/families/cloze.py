@@ -11,8 +11,8 @@ from tunery_trainables.encoders.config import LengthConfig
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Family, Progress, State, Workload
-from tunery_trainables.linear import LinearHead
+from tunery_trainables.family import Cost, Progress, Workload
+from tunery_trainables.linear import HeadOnBackbone, LinearHead
 from tunery_trainables.preconditions import Given
 from tunery_trainables.weighting import WeightedConfig, row_weights
 
@@ -27,10 +27,8 @@ class ClozeConfig(WeightedConfig, LengthConfig):
     passes: int = field(default=4, metadata={"ge": 1})  # over a text without spans; each hides every nth token
 
 
-class Cloze(Family):
+class Cloze(HeadOnBackbone):
     Config = ClozeConfig
-    pretrained = True
-    reads_only = True
 
     @classmethod
     def check(cls, config: ClozeConfig, given: Given) -> None:
@@ -56,15 +54,6 @@ class Cloze(Family):
         head = LinearHead.fit_dense(features / spread, targets, weights, self.problem, 10.0, deadline)
         self.head = LinearHead(head.weight / spread[:, None], head.bias)
         yield Progress(1.0, self.head.predict(self._features(validation, fast=True), self.problem))
-
-    def state(self) -> State:
-        return self.head.state()
-
-    def restore(self, state: State) -> None:
-        self.head = LinearHead.restore(state)
-
-    def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return self.head.predict(self._features(examples, fast=False), self.problem)
 
     @cached_property
     def _guesser(self) -> "Guesser":

@@ -7,8 +7,8 @@ import numpy as np
 
 from tunery_trainables.encoders.config import EncoderConfig
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
-from tunery_trainables.linear import LinearHead
+from tunery_trainables.family import Cost, Progress, Space, Workload
+from tunery_trainables.linear import HeadOnBackbone, LinearHead
 from tunery_trainables.weighting import WeightedConfig, row_weights
 
 
@@ -17,10 +17,8 @@ class ProbeConfig(WeightedConfig, EncoderConfig):
     c: float = field(default=5.0, metadata={"gt": 0})
 
 
-class Probe(Family):
+class Probe(HeadOnBackbone):
     Config = ProbeConfig
-    pretrained = True
-    reads_only = True
     max_rows = 50_000
 
     @classmethod
@@ -46,15 +44,6 @@ class Probe(Family):
         )
         self.head = LinearHead.fit_dense(features, targets, weights, self.problem, self.config.c, deadline)
         yield Progress(1.0, self.head.predict(validation_features, self.problem))
-
-    def state(self) -> State:
-        return self.head.state()
-
-    def restore(self, state: State) -> None:
-        self.head = LinearHead.restore(state)
-
-    def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return self.head.predict(self._features(examples, fast=False), self.problem)
 
     def embed(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         """Vectors of shape (sequences, segments, width): each text is embedded alone."""
