@@ -1,8 +1,10 @@
 import gzip
 import hashlib
+import os
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -124,3 +126,15 @@ def test_downloads_are_checked_and_cached(tmp_path, monkeypatch):
     path.write_text("edited")
     with pytest.raises(InputError, match="not the published file"):
         upstream.fetch("good")
+
+
+@pytest.mark.skipif("TUNERY_DATA" not in os.environ, reason="needs the published files")
+@pytest.mark.parametrize(
+    ("name", "file", "score"), [("claire-a", "claire_a_test.tsv", 59.0), ("comve-a", "subtaskA_answers.csv", 94.5)]
+)
+def test_the_kept_predictions_have_the_score_that_the_docs_give(name, file, score):
+    root, task = Path(__file__).parents[2], published.task(name)
+    lines = (root / "benchmarks/results" / file).read_text().splitlines()
+    answers, gold = dict(line.split(task.submission.delimiter) for line in lines), task.tables()["test"]
+    assert round(100 * (gold[task.submission.id_columns[0]].map(answers) == gold.label).mean(), 1) == score
+    assert f"**{score}**" in (root / "docs/results.md").read_text()

@@ -1,4 +1,4 @@
-"""The eager bfloat16 path on a card. These need only torch and transformers, and skip without a GPU."""
+"""The eager bfloat16 path on a card. Where tunery's other dependencies are missing, pass --noconftest."""
 
 import gc
 import math

@@ -2,12 +2,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from tunery.preparation import _model_memory
 from tunery.search import capacity, hardware
 from tunery.search.default_models import default_models
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement, Request
+from tunery.search.space import Space
 from tunery.store.task_folder import Sizes
-from tunery.sweep import Sweep
+from tunery.sweep import Sweep, Task
+from tunery_trainables.examples import Example, Problem
+from tunery_trainables.family import Workload
 
 SMALL, LARGE = SimpleNamespace(weights_per_token=11e6), SimpleNamespace(weights_per_token=302e6)
 GPU_NODE, LAPTOP = {"CPU": 8, "GPU": 1, "memory": 32e9}, {"CPU": 2, "memory": 16e9}
@@ -52,3 +56,13 @@ def test_default_models_grow_with_the_budget_and_follow_the_language():
     assert names(True, LAPTOP, 60) == ["all-MiniLM-L6-v2"]
     assert names(True, GPU_NODE, 600) == ["all-MiniLM-L6-v2", "roberta-base", "roberta-large"]
     assert names(False, LAPTOP, 60) == ["paraphrase-multilingual-MiniLM-L12-v2"]
+
+
+def test_a_model_that_is_only_read_leaves_memory_for_more_workers(tiny_backbone):
+    problem, rows = Problem("class", ("a", "b")), [Example("", ("text",), target) for target in (0, 1)]
+    workload = Workload(problem, tiny_backbone("masked-bert"), 1000, 10.0, 0.0, 0, 1e11, 1e11)
+
+    def memory(*families):
+        return _model_memory(Space(Task(families=list(families)), problem, rows, "accuracy", ["m"], lambda _: workload))
+
+    assert memory("ngram") == 0 < memory("probe", "cloze") < memory("cloze", "finetune") / 2
