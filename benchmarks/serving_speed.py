@@ -1,7 +1,8 @@
 """Prediction by one fine-tuned model on the CPU: the transformers pipeline, tunery in float32, and tunery in int8.
 
 Usage: python benchmarks/serving_speed.py RUN [TASK]
-RUN's model must be a single one, as after `tunery compress`. Every contender gets its test rows in their own order.
+RUN's model must be a single one, as after `tunery compress`. All get the rows that judged it, in their own order.
+Choose one with `pooling: cls`: with `mean`, the pipeline has an extra layer to run.
 """
 
 import sys
@@ -32,7 +33,7 @@ def seconds(predict: Predict, rows: list) -> float:
 def main(path: str, name: str | None = None) -> None:
     run = tunery.Run(path)
     task, model = run.folder.task(name), run.load(name)
-    examples = task.data.examples("test")
+    examples = task.judged_rows
     rows = [row.segments if len(row.segments) > 1 else row.segments[0] for row in examples]
     with tempfile.TemporaryDirectory() as scratch:
         int8: Model = tunery.compress(run, task=name, onnx=True, out=f"{scratch}/int8", quiet=True).model

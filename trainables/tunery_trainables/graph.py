@@ -25,10 +25,7 @@ def graph_inputs(tokens: Tokens, sequence: int) -> dict[str, np.ndarray]:
 
 
 class Graph:
-    """Runs one sequence at a time on each core.
-
-    Activations are rounded to 8 bits by their range, so in a batch each row's result would depend on the others.
-    """
+    """Runs one sequence at a time on each core, so nothing is padded and no row's result depends on another."""
 
     def __init__(self, file: Path) -> None:
         runtime = import_runtime()

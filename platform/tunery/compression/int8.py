@@ -21,6 +21,7 @@ from tunery_trainables.families.finetune import Finetune
 from tunery_trainables.graph import graph_inputs, import_runtime
 
 TEXT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+INT8_ARITHMETIC = 4  # in ONNX Runtime's numbering
 
 
 class Scorer(nn.Module):
@@ -51,7 +52,6 @@ def stage_graph(tuned: Finetune, name: str, folder: Path) -> None:
     scorer, tokens = Scorer(tuned).eval(), tuned.tokens([Example("", ("some words to trace with",))])
     used = {"input_ids": True, "token_type_ids": tuned.backbone.uses_types, "span_marks": scorer.spans}
     inputs = {key: torch.from_numpy(array) for key, array in graph_inputs(tokens, 0).items() if used[key]}
-    quantization = import_runtime("onnxruntime.quantization")
     with replacing(folder) as draft, tempfile.TemporaryDirectory() as scratch, _quietly():
         for file in TEXT_FILES:
             link(tuned.backbone.folder / file, draft / file)
@@ -68,18 +68,28 @@ def stage_graph(tuned: Finetune, name: str, folder: Path) -> None:
             raise InputError(f"torch cannot export {tuned.backbone.name} to ONNX. Choose another --model.") from error
         ClearMetadataAndDocStringPass()(program.model)  # each node names the source files of this machine
         program.save(floats)
-        # Processors without VNNI overflow on products of full 8-bit ranges, so weights use half of theirs.
-        quantization.quantize_dynamic(floats, backbone.graph, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+        _quantise(floats, backbone.graph)
         backbone.save()
+
+
+def _quantise(floats: Path, target: Path) -> None:
+    """Products get a scale per 128 numbers. One per text runs half as fast again, but errs three times as much."""
+    import_runtime("onnxruntime.quantization").quantize_dynamic(floats, target, ["Gather"])
+    blockwise = import_runtime("onnxruntime.quantization.matmul_nbits_quantizer").MatMulNBitsQuantizer
+    products = blockwise(str(target), bits=8, block_size=128, is_symmetric=True, accuracy_level=INT8_ARITHMETIC)
+    products.process()
+    target.write_bytes(products.model.model.SerializeToString())
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Both libraries give advice that is meant for tunery, not for its users."""
-    before = logging.root.manager.disable
+    """Both libraries give advice that is not meant for users, and ONNX Runtime sets up the process's logging."""
+    before, placeholder = logging.root.manager.disable, logging.NullHandler()
+    logging.root.addHandler(placeholder)  # `basicConfig` leaves a root that has a handler alone
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(before)
+        logging.root.removeHandler(placeholder)
