@@ -15,6 +15,7 @@ from tunery_trainables.encoders.layouts import LAYOUTS, can_pack
 from tunery_trainables.families.finetune import Finetune
 from tunery_trainables.model import Model
 from tunery_trainables.standard_head import with_standard_head
+from tunery_trainables.training import to_array
 from tunery_trainables.transform import unwrap
 
 
@@ -57,8 +58,8 @@ def _plain(model: Model, index: int) -> Finetune:
 
 def _head(tuned: Finetune, rules: list[Rule]) -> tuple[np.ndarray, np.ndarray]:
     """The linear head, with the unit of a number and the decision rules folded in."""
-    state, (centre, spread) = tuned.state(), tuned.facts["scale"]
-    weight, bias = state["head.weight"] * spread, state["head.bias"] * spread + centre
+    head, (centre, spread) = tuned.network.head, tuned.facts["scale"]
+    weight, bias = to_array(head.weight) * spread, to_array(head.bias) * spread + centre
     for rule in rules:
         if rule.offsets and len(rule.offsets) != len(bias):
             raise InputError("This model favours options by their place, which a Hugging Face folder cannot hold.")

@@ -5,6 +5,7 @@ import string
 import unicodedata
 from collections import Counter, defaultdict
 from difflib import get_close_matches
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,12 @@ def label_key(label: str) -> str:
 
 def find_label(value: object, problem: Problem) -> str | None:
     """The class that a setting means, in the data's own spelling."""
-    return next((label for label in problem.labels if label_key(label) == label_key(str(value))), None)
+    return _by_key(problem.labels).get(label_key(str(value)))
+
+
+@lru_cache(maxsize=8)  # class weights look up every class
+def _by_key(labels: tuple[str, ...]) -> dict[str, str]:
+    return {label_key(label): label for label in labels}
 
 
 def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:

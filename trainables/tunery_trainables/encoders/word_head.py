@@ -14,8 +14,9 @@ from tunery_trainables.encoders.backbone import Backbone
 
 def stage_word_head(model: Any, mask_id: int, backbone: Backbone) -> None:
     """Keep a transformers model's head if it has the usual form: dense, GELU, norm, and the input table again."""
-    body, decoder = set(model.base_model.modules()), model.get_output_embeddings()
-    parts = [it for it in model.modules() if it not in {*body, decoder} and isinstance(it, nn.Linear | nn.LayerNorm)]
+    decoder = model.get_output_embeddings()
+    others = {*model.base_model.modules(), decoder}
+    parts = [it for it in model.modules() if it not in others and isinstance(it, nn.Linear | nn.LayerNorm)]
     is_tied = decoder is not None and decoder.weight is model.get_input_embeddings().weight
     if is_tied and len(parts) == 2 and {type(part) for part in parts} == {nn.Linear, nn.LayerNorm}:
         dense, norm = sorted(parts, key=lambda part: isinstance(part, nn.LayerNorm))
