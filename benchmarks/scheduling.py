@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from tunery.search.ray_start import driver_environment
+from tunery.execution.ray_start import driver_environment
 from tunery.sweep import dump_sweep
 
 HERE = Path(__file__).absolute().parent
@@ -28,7 +28,7 @@ sys.stdin.read()
 
 
 def driver_megabytes(sweep: psutil.Popen) -> float | None:
-    drivers = [child for child in sweep.children() if "tunery.search.driver" in child.cmdline()]
+    drivers = [child for child in sweep.children() if "tunery.execution.driver" in child.cmdline()]
     return sum(process.memory_full_info().uss for process in (sweep, *drivers)) / 1e6 if drivers else None
 
 

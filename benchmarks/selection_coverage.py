@@ -7,7 +7,7 @@ import numpy as np
 
 from tunery.selection.estimates import compare, interval
 from tunery.selection.metrics import get_metric
-from tunery_trainables.blend import softmax
+from tunery_trainables.decisions.blend import softmax
 from tunery_trainables.examples import Problem
 
 SAMPLES = 200

@@ -8,18 +8,18 @@ from selection_trials import classes, noise
 
 from tunery.selection.choose import select
 from tunery.selection.metrics import get_metric
-from tunery.selection.ranking import merit
+from tunery.selection.ranking import adjusted_score
 
 SEEDS = 20
 METRIC = get_metric("accuracy", classes(2))
 
 
 def scores(seed: int, trials: int, rows: int, checkpoints: int) -> tuple[float, float]:
-    """The naive best trial's score, and the reported one. A trial keeps its checkpoint of highest merit."""
+    """The naive best trial's score, and the reported one. A trial keeps its checkpoint of highest adjusted score."""
     rng = np.random.default_rng(seed)
     targets = np.arange(rows) % 2
     candidates = [
-        max((noise(rng, rows, 2) for _ in range(checkpoints)), key=lambda each: merit(METRIC, targets, each))
+        max((noise(rng, rows, 2) for _ in range(checkpoints)), key=lambda each: adjusted_score(METRIC, targets, each))
         for _ in range(trials)
     ]
     naive = max(METRIC(targets, candidate) for candidate in candidates)

@@ -15,7 +15,7 @@ from selection_trials import simulate
 from tunery.selection.choose import select
 from tunery.selection.estimates import compare, interval
 from tunery.selection.metrics import get_metric
-from tunery.selection.ranking import merit
+from tunery.selection.ranking import adjusted_score
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -43,11 +43,11 @@ def estimates(name: str, rows: int) -> None:
     problem, targets, (first, second) = simulate(np.random.default_rng(0), 2, rows, 10)
     metric, groups = get_metric(name, problem), np.arange(rows)
     calls = [
-        partial(merit, metric, targets[:1000], first[:1000]),
+        partial(adjusted_score, metric, targets[:1000], first[:1000]),
         partial(interval, metric, targets, first, groups),
         partial(compare, metric, targets, first, second, groups),
     ]
-    line = "{}: merit on 1000 rows {:.4f} s; on {rows} rows, interval {:.2f} s and compare {:.2f} s"
+    line = "{}: adjusted_score on 1000 rows {:.4f} s; on {rows} rows, interval {:.2f} s and compare {:.2f} s"
     print(line.format(name, *map(seconds, calls), rows=rows), flush=True)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunery_trainables.blend import softmax
+from tunery_trainables.decisions.blend import softmax
 from tunery_trainables.examples import Problem
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tunery_trainables.blend import softmax
+from tunery_trainables.config import Config, Workload
+from tunery_trainables.decisions.blend import softmax
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Family, Progress, Space, State, Workload
+from tunery_trainables.family import Family, Progress, Space, State
 
 
 @dataclass(frozen=True, kw_only=True)

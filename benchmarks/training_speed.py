@@ -20,11 +20,11 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from tunery.data.prepare import prepare
 from tunery.data.settings import DataSettings
 from tunery.store.backbones import add_backbone, download
-from tunery_trainables import training
 from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.precision import has_bfloat16, reduced_precision
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.families.finetune import Finetune
-from tunery_trainables.precision import has_bfloat16, reduced_precision
+from tunery_trainables.training import loop as training
 
 CPU = torch.device("cpu")
 BATCH, ROWS, TURNS = 16, 512, 4

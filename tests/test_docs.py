@@ -31,7 +31,7 @@ def commands(page):
 def test_the_commands_and_the_python_example_run_in_order(cli, tiny_model, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tunery.preparation.default_models", lambda *_: [str(tiny_model())])
+    monkeypatch.setattr("tunery.pipeline.preparation.default_models", lambda *_: [str(tiny_model())])
     monkeypatch.setattr("tunery.tracking.ui.serve_ui", lambda *_: None)  # it never returns; tests/tracking starts it
     for arguments in (it for page in WALK_THROUGH for it in commands(ROOT / page)):
         cli(*arguments, *["--trials", 2] * (arguments[0] == "run"))

@@ -15,9 +15,9 @@ from tunery.data import published
 from tunery.search.space import Space
 from tunery.store.run_folder import RunFolder
 from tunery.sweep import Sweep, Task, dump_sweep, load_sweep
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.word_vectors import SUFFIXES
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.family import Workload
 
 FILES = sorted((Path(__file__).parents[1] / "search_spaces").glob("*.yaml"))
 SWEEPS = {file.stem: load_sweep(file, {}) for file in FILES}

@@ -19,7 +19,7 @@ from peer import BACKBONE, has_bfloat16
 from table import RESULTS
 from tasks import TASKS, write_task
 
-from tunery.search.ray_start import TUNE, driver_environment
+from tunery.execution.ray_start import TUNE, driver_environment
 
 HERE = Path(__file__).resolve().parent
 PEERS = {"stock": "stock_sweep.py", "trainer": "trainer_run.py", "autogluon": "autogluon_run.py"}

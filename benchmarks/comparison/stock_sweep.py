@@ -10,7 +10,7 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 from trainer_run import build_trainer
 
-from tunery.search.ray_start import start_ray
+from tunery.execution.ray_start import start_ray
 
 SPACE = {
     "learning_rate": tune.loguniform(1e-5, 3e-4),

@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tunery.errors import InputError, PromotionRefused, RunFailed
+from tunery.common.errors import InputError, PromotionRefused, RunFailed
 
 if TYPE_CHECKING:
-    from tunery.combining import ensemble
-    from tunery.compression.command import compress
-    from tunery.exporting import export
-    from tunery.launch import run
-    from tunery.models import evaluate, load
-    from tunery.results import Run
+    from tunery.api.combining import ensemble
+    from tunery.api.compressing import compress
+    from tunery.api.exporting import export
+    from tunery.api.launch import run
+    from tunery.api.models import evaluate, load
+    from tunery.api.results import Run
     from tunery.tracking.promotion import rollback
 
 __all__ = [
@@ -30,14 +30,14 @@ __all__ = [
 
 # Imported on first use, so that `tunery --help` is instant and loading a model brings no search code.
 _HOMES = {
-    "Run": "results",
-    "compress": "compression.command",
-    "ensemble": "combining",
-    "evaluate": "models",
-    "export": "exporting",
-    "load": "models",
+    "Run": "api.results",
+    "compress": "api.compressing",
+    "ensemble": "api.combining",
+    "evaluate": "api.models",
+    "export": "api.exporting",
+    "load": "api.models",
     "rollback": "tracking.promotion",
-    "run": "launch",
+    "run": "api.launch",
 }
 
 

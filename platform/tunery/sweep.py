@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 from ruamel.yaml import YAML, YAMLError
 
+from tunery.common.errors import InputError
 from tunery.data.settings import DataSettings, Names
-from tunery.errors import InputError
 from tunery_trainables.errors import unknown
 
 DEFAULT_BUDGET = 600.0

@@ -14,7 +14,7 @@ import requests
 
 from commands import wait_until
 from tracking.servers import PATH, free_ports, kill, running, wait_for
-from tunery.search.ray_start import PRIVATE, QUIET
+from tunery.execution.ray_start import PRIVATE, QUIET
 
 HERE = Path(__file__).parent
 LOGIN = PRIVATE | {"RAY_AUTH_TOKEN": secrets.token_hex(16)}

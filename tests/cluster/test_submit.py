@@ -10,11 +10,12 @@ import tiny
 import tunery
 from tracking import servers
 from tracking.records import files_holding
-from tunery.cluster import parcel
+from tunery.cluster import archive
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.client import talking_to
 
 PLUGIN = """
+from tunery.cluster import archive
 from tunery_trainables.families.ngram import Ngram
 from sent_neighbour import STRENGTH
 
@@ -43,7 +44,7 @@ def test_a_sweep_goes_out_as_a_job_and_comes_back_through_mlflow(
     shutil.copytree(tiny_model(), "local-bert")
     cache_as_hub_model("acme/bert", tiny_model(), Path("hub").absolute())
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(Path("hub").absolute()))
-    monkeypatch.setattr(parcel, "PIECE_BYTES", 200_000)
+    monkeypatch.setattr(archive, "PIECE_BYTES", 200_000)
     recipes = [{"name": "own", "family": "sent_plugin:Own"}]
     recipes += [{"name": model, "family": "probe", "model": model} for model in ("local-bert", "acme/bert")]
     Path("sweep.yaml").write_text(json.dumps({"data": "tickets.csv", "recipes": recipes, "trials": 3}))

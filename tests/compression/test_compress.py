@@ -14,6 +14,7 @@ import pytest
 import tiny
 import tunery
 from commands import tunery_json
+from tunery.compression import soft_labels
 from tunery.data.hashing import row_hashes
 from tunery.store.run_folder import RunFolder
 from tunery.sweep import dump_sweep
@@ -66,17 +67,16 @@ def sweep(tiny_model, tmp_path_factory):
 def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TUNERY_FLOAT32", "1")
-    monkeypatch.setattr("tunery.compression.lessons.FEWEST_BLENDS", 0)
-    monkeypatch.setattr("tunery.compression.command.mirror_once", lambda *_: None)  # promotion mirrors too
+    monkeypatch.setattr("tunery.compression.soft_labels.FEWEST_SPLICES", 0)
+    monkeypatch.setattr("tunery.api.compressing.mirror_once", lambda *_: None)  # promotion mirrors too
 
 
 @pytest.fixture
 def asked(monkeypatch):
     """The rows that the student was given."""
-    from tunery.compression import lessons
 
-    rows, answered = [], lessons.answered
-    monkeypatch.setattr(lessons, "answered", lambda *arguments: rows.extend(answered(*arguments)) or rows)
+    rows, answered = [], soft_labels.with_soft_labels
+    monkeypatch.setattr(soft_labels, "with_soft_labels", lambda *arguments: rows.extend(answered(*arguments)) or rows)
     return rows
 
 

@@ -104,7 +104,7 @@ def test_pairs_that_share_one_segment_are_unrelated(sentences):
 
 
 def test_numbers_and_addresses_do_not_tell_texts_apart():
-    assert len(set(kin("Order 12 for a@b.org", "Order 995 for carol@d.com"))) == 1
+    assert len(set(kin("TrialRequest 12 for a@b.org", "TrialRequest 995 for carol@d.com"))) == 1
 
 
 def test_a_file_of_few_templates_can_still_be_split():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tiny
+from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import FIXED_VECTORS, Shelf, forget_rows
 from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.recipe import assemble
 
 PROBLEM = Problem("class", tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(100).values]

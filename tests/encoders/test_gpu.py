@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import tiny
+from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import forget_rows
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.recipe import assemble
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 

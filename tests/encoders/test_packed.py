@@ -9,9 +9,9 @@ from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.layouts import LAYOUTS
 from tunery_trainables.encoders.loading import load_encoder
 from tunery_trainables.encoders.packed import PackedEncoder
+from tunery_trainables.encoders.precision import reduced_precision
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.examples import Example
-from tunery_trainables.precision import reduced_precision
 
 PACKED = ["bert", "roberta", "xlm-roberta", "electra", "distilbert"]
 CPU = torch.device("cpu")
@@ -75,7 +75,7 @@ def test_logits_and_gradients_match_transformers(architecture, pooling, tmp_path
 
 
 def test_bfloat16_stays_close_to_float32(tiny_backbone, monkeypatch):
-    monkeypatch.setattr("tunery_trainables.precision.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("tunery_trainables.encoders.precision.has_bfloat16", lambda device: True)
     encoder, batch = load_encoder(tiny_backbone()), Batch.of(tokenise(tiny_backbone(), EXAMPLES, 64), CPU)
     for pooling in ("cls", "mean"):
         with reduced_precision(CPU):

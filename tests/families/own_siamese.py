@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from tunery_trainables.encoders.base import Encoder
-from tunery_trainables.encoders.batch import Batch, Pooling
+from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.config import Pooling
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example

@@ -4,12 +4,14 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 import tiny
-from tunery.attention import attention_maps
+from tunery.api.attention import attention_maps
+from tunery_trainables.assembly import assemble
 from tunery_trainables.encoders.conversion import to_transformers
+from tunery_trainables.encoders.inference import Rows
 from tunery_trainables.encoders.loading import load_encoder, load_table
 from tunery_trainables.encoders.tokens import tokenise
-from tunery_trainables.inference import Rows
-from tunery_trainables.recipe import assemble
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 every_architecture = pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
 

@@ -5,13 +5,15 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
+from tunery_trainables.assembly import check
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.families.cloze import _some_groups
-from tunery_trainables.likelihood import Guesser
+from tunery_trainables.features.likelihood import Guesser
 from tunery_trainables.preconditions import Given
-from tunery_trainables.recipe import check
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 ARCHITECTURES = ["bert", "roberta", "xlm-roberta", "distilbert", "electra", "mpnet", "modernbert"]
 

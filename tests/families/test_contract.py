@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
+from tunery_trainables.assembly import assemble, check, config_type, default_space, default_starts, estimate_cost
+from tunery_trainables.config import Workload
 from tunery_trainables.errors import InputError
-from tunery_trainables.family import Workload, family_names, get_family
+from tunery_trainables.family import family_names, get_family
 from tunery_trainables.preconditions import Given
-from tunery_trainables.recipe import assemble, check, config_type, default_space, default_starts, estimate_cost
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 FAMILIES = [family for family in family_names() if family != "onnx"]  # which learns nothing: see test_exports.py
 SHAPES = ["text", "pair", "choice", "options", "number", "spans"]

@@ -7,11 +7,13 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import tiny
+from tunery_trainables.assembly import assemble, requirements
 from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.ngrams import count_ngrams
-from tunery_trainables.recipe import assemble, requirements
+from tunery_trainables.features.ngrams import count_ngrams
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def test_the_forests_arrays_predict_as_its_trees_do(fit, monkeypatch):

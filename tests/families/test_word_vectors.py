@@ -10,6 +10,8 @@ from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 VECTORS = {"hot": [0.5, -1.0], ". . .": [7.0, 7.0], "café": [2.0, 0.25], ",": [3.0, 4.0]}
 TEXT = "".join(f"{word} {x} {y} \n" for word, (x, y) in VECTORS.items()).encode()
 BINARY = [word.replace(" ", "_").encode() + b" " + np.array(it, "<f4").tobytes() for word, it in VECTORS.items()]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import tunery
-from tunery.conclusion import choose
+from tunery.pipeline.conclusion import choose
 from tunery.report.page import render
 
 

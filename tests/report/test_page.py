@@ -16,10 +16,10 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from tunery.report.lengths import input_lengths
 from tunery.report.page import render, write_report
 from tunery.report.search import Search
+from tunery.report.verdict import verdict
 from tunery.store.files import remove
 from tunery.store.ledger import Point
 from tunery.store.run_folder import RunFolder
-from tunery.verdict import verdict
 from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 
@@ -152,8 +152,8 @@ def test_a_run_that_was_cut_short_still_gets_a_report(run_copy):
     run = RunFolder(run_copy)
     curve = [Point(0.25, 0.4, 0.4, 1.1), Point(0.5, 0.45, 0.45, None)]
     first = run.task().trials()[0]
-    run.ledger.record(replace(first, number=90, state="stopped", curve=curve, score=None, merit=None))
-    run.ledger.record(replace(first, number=91, state="interrupted", curve=[], score=None, merit=None))
+    run.ledger.record(replace(first, number=90, state="stopped", curve=curve, score=None, adjusted_score=None))
+    run.ledger.record(replace(first, number=91, state="interrupted", curve=[], score=None, adjusted_score=None))
     remove(run.task().model)
     page = write_report(run).read_text(encoding="utf-8")
     assert "has not reached selection" in page

@@ -2,16 +2,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from tunery.preparation import _model_memory
-from tunery.search import capacity, hardware
+from tunery.execution import capacity
+from tunery.pipeline.preparation import _model_memory
+from tunery.search import hardware
 from tunery.search.default_models import default_models
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement, Request
 from tunery.search.space import Space
 from tunery.store.task_folder import Sizes
 from tunery.sweep import Sweep, Task
+from tunery_trainables.config import Workload
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.family import Workload
 
 SMALL, LARGE = SimpleNamespace(weights_per_token=11e6), SimpleNamespace(weights_per_token=302e6)
 GPU_NODE, LAPTOP = {"CPU": 8, "GPU": 1, "memory": 32e9}, {"CPU": 2, "memory": 16e9}

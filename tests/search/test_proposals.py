@@ -5,11 +5,11 @@ import pytest
 from optuna.trial import TrialState
 
 import tiny
+from tunery.execution.fitting import TrialRequest, TrialRun
+from tunery.execution.tuning import task_rows
 from tunery.search import costs
-from tunery.search.fitting import Order, TrialRun
 from tunery.search.proposals import Proposer
-from tunery.search.stopping import is_hopeless
-from tunery.search.tuning import task_rows
+from tunery.search.stopping import should_prune
 from tunery.store.ledger import Point, Trial
 
 
@@ -26,7 +26,7 @@ def end(proposer, trial, **changes):
 
 
 def train(plan, proposer, trial):
-    for report in TrialRun(Order(trial), task_rows(plan.task, plan.sweep), None, "cpu").reports():
+    for report in TrialRun(TrialRequest(trial), task_rows(plan.task, plan.sweep), None, "cpu").reports():
         if report.fit:
             plan.task.save_fit(trial, report.fit)
     end(proposer, report.trial)
@@ -49,7 +49,7 @@ def test_of_two_like_models_the_one_with_the_better_probe_is_tuned_first(pick, p
     first, *probes = [start(proposer) for _ in range(4)]
     better = pick({trial.backbone for trial in probes} - {first.backbone})
     for trial in probes:
-        end(proposer, trial, state="finished", merit=0.5 + 0.1 * (trial.backbone == better))
+        end(proposer, trial, state="finished", adjusted_score=0.5 + 0.1 * (trial.backbone == better))
     following = start(proposer)
     assert (following.family, following.backbone) == ("finetune", better)
 
@@ -59,7 +59,7 @@ def test_once_every_model_is_tuned_the_best_gets_its_other_starts_first(better, 
     plan = planned(models=[str(tiny_model(name)) for name in ("bert", "roberta")], families=["finetune"])
     proposer = Proposer(plan.task, plan.space, 0)
     for trial in [start(proposer) for _ in range(2)]:
-        end(proposer, trial, state="finished", merit=0.5 + 0.1 * trial.backbone.startswith(f"tiny-{better}"))
+        end(proposer, trial, state="finished", adjusted_score=0.5 + 0.1 * trial.backbone.startswith(f"tiny-{better}"))
     assert [start(proposer).backbone.startswith(f"tiny-{better}") for _ in range(6)] == [True] * 3 + [False] * 3
 
 
@@ -67,11 +67,11 @@ def test_the_last_of_the_budget_repeats_the_best_trial_that_fits(planned):
     plan = planned(families=["finetune"], metric="accuracy")
     proposer = Proposer(plan.task, plan.space, 0)
     trials = [start(proposer) for _ in plan.space.starts]
-    for trial, merit, seconds in zip(trials, [0.7, 0.8, 0.9, 0.6], [10, 20, 100, 10], strict=True):
-        end(proposer, trial, state="finished", merit=merit, seconds=seconds)
-    encores = [start(proposer, seconds) for seconds in (30, 30, 150)]
-    assert [trial.config for trial in encores] == [trials[n].config for n in (1, 0, 2)]
-    assert len({trial.seed for trial in trials + encores}) == 7
+    for trial, adjusted_score, seconds in zip(trials, [0.7, 0.8, 0.9, 0.6], [10, 20, 100, 10], strict=True):
+        end(proposer, trial, state="finished", adjusted_score=adjusted_score, seconds=seconds)
+    reseeds = [start(proposer, seconds) for seconds in (30, 30, 150)]
+    assert [trial.config for trial in reseeds] == [trials[n].config for n in (1, 0, 2)]
+    assert len({trial.seed for trial in trials + reseeds}) == 7
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_no_trial_starts_that_cannot_finish(planned):
     plan = planned(families=["finetune"])
     proposer = Proposer(plan.task, plan.space, 0)
     first = start(proposer, 10)
-    end(proposer, first, state="finished", merit=0.5, estimate=1.0, seconds=1000.0, params=None)
+    end(proposer, first, state="finished", adjusted_score=0.5, estimate=1.0, seconds=1000.0, params=None)
     assert start(proposer, 10) is None
     assert start(proposer, 1e5)
 
@@ -102,7 +102,7 @@ def test_optuna_hears_the_truth_and_hears_it_again_after_a_resume(planned):
     proposer = Proposer(plan.task, plan.space, 0)
     trials = [start(proposer) for _ in range(5)]
     for trial, state in zip(trials, ["finished", "stopped", "diverged", "failed", "collapsed"], strict=True):
-        end(proposer, trial, state=state, merit=0.7)
+        end(proposer, trial, state=state, adjusted_score=0.7)
     expected = [TrialState.COMPLETE, TrialState.PRUNED, TrialState.PRUNED, TrialState.FAIL, TrialState.PRUNED]
     for study in (proposer.study.study, Proposer(plan.task, plan.space, 0).study.study):
         assert [(it.state, it.params) for it in study.trials] == [
@@ -141,8 +141,11 @@ def test_fitted_offsets_seed_the_next_class_weights(planned):
     assert train(plan, proposer, following).score > skewed.score + 0.1
 
 
-def curve(*merits):
-    points = [Point((n + 1) / len(merits), merit, merit, None) for n, merit in enumerate(merits)]
+def curve(*adjusted_scores):
+    points = [
+        Point((n + 1) / len(adjusted_scores), adjusted_score, adjusted_score, None)
+        for n, adjusted_score in enumerate(adjusted_scores)
+    ]
     return Trial("t", 0, "finetune", None, {}, 0, state="finished", curve=points)
 
 
@@ -150,7 +153,7 @@ PEERS = [curve(0.78, 0.80), curve(0.60, 0.70, 0.78, 0.82), curve(0.75, 0.81)]
 
 
 @pytest.mark.parametrize(
-    ("fraction", "merit", "peers", "hopeless"),
+    ("fraction", "adjusted_score", "peers", "hopeless"),
     [
         (0.5, 0.60, PEERS, True),
         (0.5, 0.69, PEERS, False),  # behind every peer, but a slow starter gained 0.12 from here
@@ -160,8 +163,8 @@ PEERS = [curve(0.78, 0.80), curve(0.60, 0.70, 0.78, 0.82), curve(0.75, 0.81)]
         (0.5, 0.10, [replace(peer, family="ngram") for peer in PEERS], False),
     ],
 )
-def test_only_hopeless_trials_are_stopped(fraction, merit, peers, hopeless):
-    assert is_hopeless(curve(merit), Point(fraction, merit, merit, None), peers) == hopeless
+def test_only_hopeless_trials_are_stopped(fraction, adjusted_score, peers, hopeless):
+    assert should_prune(curve(adjusted_score), Point(fraction, adjusted_score, adjusted_score, None), peers) == hopeless
 
 
 def test_dear_trials_widen_their_class_weights_step_by_step(planned):

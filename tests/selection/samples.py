@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tunery_trainables.blend import softmax
+from tunery_trainables.decisions.blend import softmax
 from tunery_trainables.examples import Problem
 
 NUMBER = Problem("number")

@@ -9,7 +9,7 @@ from tunery.selection.choose import METHODS, select
 from tunery.selection.methods import Evidence, greedy
 from tunery.selection.metrics import NAMES, get_metric
 from tunery.selection.resampling import deal_for_validation
-from tunery_trainables.blend import softmax
+from tunery_trainables.decisions.blend import softmax
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Problem
 

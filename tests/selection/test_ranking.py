@@ -4,10 +4,10 @@ import pytest
 from selection.samples import NUMBER, classes, model, sure, task
 from tunery.selection.calibration import calibrate
 from tunery.selection.metrics import get_metric
-from tunery.selection.ranking import collapsed, merit, suggested_offsets
+from tunery.selection.ranking import adjusted_score, collapsed, suggested_offsets
 from tunery.selection.resampling import Folds
 from tunery.selection.rules import fit_rule
-from tunery_trainables.blend import Rule
+from tunery_trainables.decisions.blend import Rule
 from tunery_trainables.examples import Problem
 
 SHARES = [0.6, 0.3, 0.1]
@@ -15,28 +15,28 @@ ACCURACY = get_metric("accuracy", classes(3))
 
 
 @pytest.mark.parametrize("name", ["accuracy", "macro_f1", "balanced_accuracy", "mcc", "log_loss"])
-def test_merit_forgives_class_bias_and_over_confidence(name):
+def test_the_adjusted_score_forgives_class_bias_and_over_confidence(name):
     rng, targets = task(0, 1000, SHARES)
     metric = get_metric(name, classes(3))
     good, weaker = model(rng, targets, SHARES, 1.8), model(rng, targets, SHARES, 1.3)
     skewed = Rule(0.7, (-4, 3, 0))(good)
     assert metric.sign * metric(targets, skewed) < metric.sign * metric(targets, weaker)
-    assert merit(metric, targets, skewed) > merit(metric, targets, weaker)
-    assert merit(metric, targets, skewed) == pytest.approx(merit(metric, targets, good), abs=0.02)
+    assert adjusted_score(metric, targets, skewed) > adjusted_score(metric, targets, weaker)
+    assert adjusted_score(metric, targets, skewed) == pytest.approx(adjusted_score(metric, targets, good), abs=0.02)
 
 
-def test_merit_does_not_overfit_few_rows_of_many_classes():
+def test_the_adjusted_score_does_not_overfit_few_rows_of_many_classes():
     shares, metric, gains = [0.05] * 20, get_metric("macro_f1", classes(20)), []
     for seed in range(20):
         rng, targets = task(seed, 100, shares)
         predictions = model(rng, targets, shares, 2.5)
-        gains.append(merit(metric, targets, predictions) - metric(targets, predictions))
+        gains.append(adjusted_score(metric, targets, predictions) - metric(targets, predictions))
     assert abs(np.mean(gains)) < 0.01
 
 
-def test_merit_of_a_loss_is_negative_and_a_diverged_model_is_last():
-    assert merit(get_metric("rmse", NUMBER), np.array([1.0, 5.0]), np.array([[3.0], [3.0]])) == -2
-    assert merit(ACCURACY, np.arange(30) % 3, np.full((30, 3), np.nan)) == 0
+def test_the_adjusted_score_of_a_loss_is_negative_and_a_diverged_model_is_last():
+    assert adjusted_score(get_metric("rmse", NUMBER), np.array([1.0, 5.0]), np.array([[3.0], [3.0]])) == -2
+    assert adjusted_score(ACCURACY, np.arange(30) % 3, np.full((30, 3), np.nan)) == 0
 
 
 def test_calibration_recovers_a_known_distortion():

@@ -16,7 +16,7 @@ from sklearn.metrics import f1_score
 import tunery
 from tracking.records import files_holding
 from tracking.servers import PATH, ROOT, free_ports, running, wait_for
-from tunery.conclusion import conclude
+from tunery.pipeline.conclusion import conclude
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.client import connect
 

@@ -15,11 +15,11 @@ import tunery
 from tracking import servers
 from tracking.records import files_holding, mirrored, strays
 from tracking.servers import PASSWORD, PASSWORD_MARK, ROOT, USER, address
-from tunery.errors import RunFailed
+from tunery.common.errors import RunFailed
 from tunery.store.run_folder import RunFolder
 from tunery.tracking import client, follower
-from tunery.tracking.catching_up import catch_up
 from tunery.tracking.client import talking_to
+from tunery.tracking.sync import catch_up
 
 PLANTED = "xyzzyplanted"
 QUOTING_FAMILY = """

@@ -2,20 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tunery_trainables import families
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.plugins import import_object
+from tunery_trainables.plugins import import_object, modules_of
 from tunery_trainables.preconditions import Given
+
+FAMILIES = "tunery_trainables.families"
 
 State = dict[str, np.ndarray]
 Space = dict[str, Any]
@@ -29,29 +29,11 @@ class Progress(NamedTuple):
     share: float = 1.0  # of the planned schedule, once the deadline has shortened it
 
 
-class Workload(NamedTuple):
-    """What a space, a start or a cost estimate may depend on."""
-
-    problem: Problem
-    backbone: Any  # a Backbone, for a pretrained family
-    rows: int  # training rows
-    tokens: float  # per row, all options included
-    context_tokens: float  # what the context columns would add to them
-    spans: int
-    training_flops: float  # per second, on one worker
-    prediction_flops: float
-
-
 class Cost(NamedTuple):
     """Rough seconds per row. The search corrects them by what it measures."""
 
     train: float
     predict: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    """A family's parameters, with their defaults. Limits go in a field's metadata, as `gt`, `ge`, `lt` or `le`."""
 
 
 class Family(ABC):
@@ -142,8 +124,8 @@ def get_family(name: str) -> type[Family]:
         return family
     if name not in family_names():
         raise unknown("family", name, family_names())
-    return import_module(f"{families.__name__}.{name}").FAMILY
+    return import_module(f"{FAMILIES}.{name}").FAMILY
 
 
 def family_names() -> list[str]:
-    return [module.name for module in iter_modules(families.__path__)]
+    return modules_of(FAMILIES)

@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file
 
-from tunery_trainables.blend import Blend
+from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import forget_rows
-from tunery_trainables.columns import Columns
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example, Problem
 from tunery_trainables.family import Family
-from tunery_trainables.recipe import assemble
+from tunery_trainables.inputs.columns import Columns
 
 FORMAT = 1
 MANIFEST = "model.json"

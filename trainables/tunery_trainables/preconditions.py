@@ -1,13 +1,12 @@
 """What a family or a transform may ask of a task before any training starts."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import NamedTuple
 
-from tunery_trainables.columns import name_key
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.examples import Example, Problem
+from tunery_trainables.inputs.columns import name_key
 
 
 class Given(NamedTuple):
@@ -43,11 +42,6 @@ class Given(NamedTuple):
                 f"{parameter} reads the column {column!r}, in which no training row has a value. "
                 "List the column under `extras`, and fill it."
             )
-
-
-def require_package(package: str, user: str) -> None:
-    if find_spec(package) is None:
-        raise InputError(f"{user} needs the package {package}. Install it with: pip install {package}")
 
 
 def extra(example: Example, column: str) -> str:

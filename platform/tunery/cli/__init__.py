@@ -4,7 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
-from tunery.errors import InputError, PromotionRefused, RunFailed
+from tunery.common.errors import InputError, PromotionRefused, RunFailed
 
 EXIT_CODES = {InputError: 2, PromotionRefused: 3, RunFailed: 1, OSError: 1}
 

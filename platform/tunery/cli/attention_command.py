@@ -19,8 +19,8 @@ def attention(
     tracking_uri: shared.TrackingUri = None,
 ) -> None:
     """Write a BertViz page of where a fine-tuned member attends in one row."""
-    from tunery import models
-    from tunery.attention import attention_page
+    from tunery.api import models
+    from tunery.api.attention import attention_page
     from tunery.data.writing import output
 
     page = attention_page(models.load(model, task, tracking_uri), text, pair, span or (), member)

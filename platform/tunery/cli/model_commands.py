@@ -29,7 +29,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled rows."""
     arguments = shared.given(locals(), "model", "task", "tracking_uri", "as_json")
-    from tunery import models
+    from tunery.api import models
     from tunery.cli.printing import print_json, print_scores
 
     scores = models.evaluate(models.load(model, task, tracking_uri), **arguments)
@@ -53,7 +53,7 @@ def predict(
 ) -> None:
     """Write the input's columns, a prediction and each class's probability, as CSV."""
     arguments = shared.given(locals(), "model", "task", "tracking_uri", "submission", "out")
-    from tunery import models
+    from tunery.api import models
 
     write = models.write_submission if submission else models.predict_file
     write(models.load(model, task, tracking_uri), out=out, **arguments)
@@ -67,7 +67,7 @@ def export(
     tracking_uri: shared.TrackingUri = None,
 ) -> None:
     """Write a single fine-tuned model as an ordinary Hugging Face folder."""
-    from tunery import exporting, models
+    from tunery.api import exporting, models
 
     print(exporting.export(models.load(model, task, tracking_uri), out, member))
 

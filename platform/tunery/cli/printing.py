@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from tunery.results import Run
-from tunery.verdict import verdict
+from tunery.api.results import Run
+from tunery.report.verdict import verdict
 
 if TYPE_CHECKING:
     from tunery.tracking.promotion import Promotion

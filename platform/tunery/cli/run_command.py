@@ -75,8 +75,8 @@ def run(
     """Search for the best models, and build an ensemble of them."""
     settings = shared.given(locals(), "source", "dry_run", "as_json")
     began = now()  # the budget includes these imports
+    from tunery.api.launch import launch
     from tunery.cli.printing import print_json, print_run
-    from tunery.launch import launch
 
     finished = launch(source, settings, began, dry_run, quiet=False)
     if not isinstance(finished, dict):

@@ -14,8 +14,8 @@ def leaderboard(
     as_json: shared.Json = False,
 ) -> None:
     """List a run's trials, the best first."""
+    from tunery.api.results import Run
     from tunery.cli.printing import print_json, print_leaderboard
-    from tunery.results import Run
 
     opened = Run(run)
     if recipes:
@@ -35,7 +35,7 @@ def ensemble(
     as_json: shared.Json = False,
 ) -> None:
     """Build the ensemble again from stored predictions, in one run or across several."""
-    from tunery import combining
+    from tunery.api import combining
     from tunery.cli.printing import print_run
 
     print_run(combining.ensemble(*runs, task=task, method=method, max_members=max_members, out=out), as_json)
@@ -59,10 +59,10 @@ def compress(
 ) -> None:
     """Distil a run's ensemble into one model, which is cheaper to serve."""
     arguments = shared.given(locals(), "as_json")
+    from tunery.api import compressing
     from tunery.cli.printing import print_run
-    from tunery.compression import command
 
-    print_run(command.compress(**arguments), as_json)
+    print_run(compressing.compress(**arguments), as_json)
 
 
 def report(run: shared.RunPath) -> None:
@@ -76,7 +76,7 @@ def report(run: shared.RunPath) -> None:
 def sync(run: shared.RunPath, tracking_uri: shared.TrackingUri = None) -> None:
     """Bring MLflow up to date with a run folder."""
     from tunery.store.run_folder import RunFolder
-    from tunery.tracking.catching_up import catch_up
+    from tunery.tracking.sync import catch_up
 
     print(f"MLflow's run {catch_up(RunFolder(run), tracking_uri)} is up to date.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tunery.cli import options as shared
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 
 
 def submit(
@@ -27,7 +27,7 @@ def submit(
     from tunery.cli.printing import print_json
     from tunery.cluster.jobs import Jobs
     from tunery.cluster.submission import submit_sweep
-    from tunery.progress import Progress
+    from tunery.report.progress import Progress
 
     progress = Progress()
     jobs = Jobs(address)
@@ -47,7 +47,7 @@ def submit(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from tunery.verdict import verdict
+    from tunery.report.verdict import verdict
 
     for outcome in summary["tasks"]:
         print(f"{outcome['name']}:", *verdict(outcome), "", sep="\n")

@@ -10,33 +10,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tunery.cluster import parcel
-from tunery.errors import InputError, RunFailed
+from tunery.cluster import archive
+from tunery.common.errors import InputError, RunFailed
 
 REPLY = "tunery's reply: "
-SWEEP, HUB_CACHE, PUBLISHED = "sweep.yaml", "hub", "published"  # in the parcel
+SWEEP, HUB_CACHE, PUBLISHED = "sweep.yaml", "hub", "published"  # in the archive
 
 
 def describe_cluster() -> dict[str, Any]:
     import ray
 
-    from tunery.search.capacity import possible_nodes
+    from tunery.execution.capacity import possible_nodes
 
     ray.init(address="auto")
     return {"nodes": possible_nodes()}
 
 
 def run_sweep() -> dict[str, Any]:
-    note = parcel.take_note()
+    note = archive.take_note()
     out = Path.home() / "tunery-runs" / Path(note["out"]).expanduser()
     inputs = out.with_name(f".inputs-{out.name}")  # the same at each resume, which compares the models' paths
-    parcel.unpack(inputs)
-    _keep_parcel_from_workers()
+    archive.unpack(inputs)
+    _keep_archive_from_workers()
     os.environ.update(note["environment"], HF_HUB_OFFLINE="1")
     os.environ.update(HF_HUB_CACHE=str(inputs / HUB_CACHE), TUNERY_DATA=str(inputs / PUBLISHED))
     # Only now, since the Hub's client reads its settings as it is imported.
-    from tunery.launch import launch
-    from tunery.results import Run
+    from tunery.api.launch import launch
+    from tunery.api.results import Run
     from tunery.store.files import remove
 
     settings = {"address": "auto", "out": out, "tracking_uri": note["tracking_uri"]}
@@ -55,9 +55,9 @@ def run_sweep() -> dict[str, Any]:
     return summary | {"warnings": warnings, "mlflow_run_id": sweep_id, "mlflow": note["tracking_uri"]}
 
 
-def _keep_parcel_from_workers() -> None:
+def _keep_archive_from_workers() -> None:
     """They would each download it, with its secrets. What they need reaches them through the object store."""
-    from tunery.search.ray_start import JOB_CONFIG
+    from tunery.execution.ray_start import JOB_CONFIG
 
     config = json.loads(os.environ[JOB_CONFIG])
     del config["runtime_env"]["py_modules"]

@@ -13,8 +13,8 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobSubmissionClient
 
 from tunery.cluster import job as entry
-from tunery.environment import environment
-from tunery.errors import InputError, RunFailed
+from tunery.common.environment import environment
+from tunery.common.errors import InputError, RunFailed
 from tunery.tracking.addresses import without_credentials
 
 POLL_SECONDS = 1
@@ -37,9 +37,9 @@ class Jobs:
                     raise
                 raise InputError("Submitting needs more of Ray. Install tunery with its `cluster` extra.") from None
 
-    def start(self, job: str, work: str, code: Path, parcel: Sequence[Path] = ()) -> None:
+    def start(self, job: str, work: str, code: Path, archive: Sequence[Path] = ()) -> None:
         runtime = {"working_dir": str(code), "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS)}}
-        pieces = {"py_modules": list(map(str, parcel))} if parcel else {}
+        pieces = {"py_modules": list(map(str, archive))} if archive else {}
         with self._plain_errors():
             self.client.submit_job(
                 entrypoint=f"exec python -m {entry.__name__} {work}", submission_id=job, runtime_env=runtime | pieces

@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tunery.budget import Budget
-from tunery.cluster import parcel
+from tunery.cluster import archive
 from tunery.cluster.inputs import Inputs
 from tunery.cluster.jobs import Jobs
-from tunery.errors import InputError
-from tunery.preparation import add_models, open_run, read_tasks
-from tunery.progress import Progress
+from tunery.common.budget import Budget
+from tunery.common.code_bundle import stage_code
+from tunery.common.errors import InputError
+from tunery.pipeline.preparation import add_models, open_run, read_tasks
+from tunery.report.progress import Progress
 from tunery.search.hardware import Hardware
-from tunery.shipping import stage_code
 from tunery.store.run_folder import new_path
 from tunery.sweep import SWEEP_SUFFIXES, load_sweep
 from tunery.tracking.addresses import is_server, split_login, tracking_uri
@@ -52,5 +52,5 @@ def submit_sweep(jobs: Jobs, file: Path, settings: Mapping[str, Any], out: str |
         (scratch / "inputs").mkdir()
         files = Inputs(scratch / "inputs").gather(sweep, models)
         progress.say(f"Sending {sum(it.stat().st_size for it in files.values()) / 1e6:,.1f} MB to {jobs.address}")
-        jobs.start(job, "sweep", code, parcel.pack(files, note, scratch))
+        jobs.start(job, "sweep", code, archive.pack(files, note, scratch))
     return job

@@ -13,12 +13,12 @@ import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.files import link, replacing
 from tunery_trainables.encoders.conversion import to_transformers
+from tunery_trainables.encoders.graph import graph_inputs, import_runtime
 from tunery_trainables.examples import Example
 from tunery_trainables.families.finetune import Finetune
-from tunery_trainables.graph import graph_inputs, import_runtime
 
 TEXT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 INT8_ARITHMETIC = 4  # in ONNX Runtime's numbering

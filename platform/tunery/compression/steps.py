@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from tunery.budget import Budget
-from tunery.compression import lessons
+from tunery.common.budget import Budget
+from tunery.common.errors import InputError, RunFailed
+from tunery.compression import soft_labels
 from tunery.compression.costs import measure
 from tunery.compression.student import Student, answers_in_own_classes, grown_from, newcomer
-from tunery.conclusion import Choice, publish
-from tunery.errors import InputError, RunFailed
-from tunery.preparation import add_model
-from tunery.progress import Progress
-from tunery.search.fitting import Fold, Order, TaskRows, TrialRun
+from tunery.execution.fitting import Fold, TaskRows, TrialRequest, TrialRun
+from tunery.pipeline.conclusion import Choice, publish
+from tunery.pipeline.preparation import add_model
+from tunery.report.progress import Progress
 from tunery.selection.choose import Selection
 from tunery.selection.estimates import compare
 from tunery.store.export import export_model
@@ -26,13 +26,13 @@ from tunery.store.files import link
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder, Status
 from tunery.store.task_folder import TaskFolder
-from tunery_trainables.blend import Blend
+from tunery_trainables.assembly import own_parameters, rewriting
+from tunery_trainables.bases.transform import unwrap
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
 from tunery_trainables.model import Model, best_device
-from tunery_trainables.recipe import own_parameters, rewriting
-from tunery_trainables.transform import unwrap
 
 TEACHING_SHARE = 0.5  # of the budget, for the ensemble's answers
 
@@ -126,9 +126,9 @@ class Compression:
         train = source.data.examples("train") + source.data.examples("validation") * (not has_validation(source))
         self.progress.say("Asking the ensemble")
         rows = islice(
-            lessons.questions(self.teacher, train, unlabelled, self.seed), get_family(student.family).max_rows
+            soft_labels.transfer_rows(self.teacher, train, unlabelled, self.seed), get_family(student.family).max_rows
         )
-        answered = lessons.answered(self.teacher, rows, self.budget.at(TEACHING_SHARE))
+        answered = soft_labels.with_soft_labels(self.teacher, rows, self.budget.at(TEACHING_SHARE))
         if next(rows, None):
             self.progress.warn(f"There was time for only {len(answered):,} rows. A larger --budget may score higher.")
         self.progress.say(f"Training one model on its answers for {len(answered):,} rows")
@@ -142,14 +142,14 @@ class Compression:
         fold = Fold(np.arange(len(validation), len(examples)), held_out)
         trial = Trial(task.name, len(task.trials()), student.family, backbone, student.config, self.seed, name, name)
         # The last state is kept: it is the nearest to the teacher, and validation would choose by chance.
-        order = Order(replace(trial, started=time.time()), self.budget.at(1), stop_at=1, start=student.start)
+        request = TrialRequest(replace(trial, started=time.time()), self.budget.at(1), stop_at=1, start=student.start)
         rows = TaskRows(task.metric, examples, [fold], 1, test, [], math.inf)
-        reports = list(TrialRun(order, rows, task.backbone(backbone), best_device() if backbone else "cpu").reports())
-        trial = replace(reports[-1].trial, ended_at=self.budget.used())
-        if trial.state != "finished" or (fit := reports[-2].fit) is None:
+        updates = list(TrialRun(request, rows, task.backbone(backbone), best_device() if backbone else "cpu").updates())
+        trial = replace(updates[-1].trial, ended_at=self.budget.used())
+        if trial.state != "finished" or (fit := updates[-2].fit) is None:
             raise RunFailed(f"The {name} model {trial.state}. Give a larger --budget, or another --model.")
         if not has_validation(self.source):
-            trial = replace(trial, score=None, merit=None, curve=[])
+            trial = replace(trial, score=None, adjusted_score=None, curve=[])
             fit = fit._replace(rows=fit.rows[:0], validation=fit.validation[:0])
         task.save_fit(trial, fit)
         task.ledger.record(trial)

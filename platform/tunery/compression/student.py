@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from safetensors.numpy import load_file
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.ledger import Trial, best_first
 from tunery.store.task_folder import TaskFolder
+from tunery_trainables.assembly import own_parameters, rewriting
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.families.finetune import typical_rate
 from tunery_trainables.family import State, get_family
-from tunery_trainables.recipe import own_parameters, rewriting
 
 # The teacher's probabilities hold the class weights and the doubt already, and new rows do the work of dropout.
 IMITATION = {

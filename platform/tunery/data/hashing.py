@@ -48,7 +48,7 @@ def mix(values: np.ndarray) -> np.ndarray:
     return values ^ (values >> np.uint64(31))
 
 
-def lots(keys: np.ndarray, seed: int, purpose: str) -> np.ndarray:
+def hash_uniform(keys: np.ndarray, seed: int, purpose: str) -> np.ndarray:
     """A number in [0, 1) for each key, which depends on nothing but the key, the seed and the purpose."""
     salt = np.uint64(xxh3_64_intdigest(f"{purpose} {seed}".encode()))
     return (mix(keys.astype(np.uint64) ^ salt) >> np.uint64(11)) / 2.0**53

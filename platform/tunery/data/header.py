@@ -6,8 +6,8 @@ from itertools import chain, islice
 
 import pandas as pd
 
-from tunery_trainables.columns import name_key
 from tunery_trainables.errors import InputError
+from tunery_trainables.inputs.columns import name_key
 
 Row = list[str]
 SAMPLE_ROWS = 200

@@ -6,8 +6,8 @@ from tunery.data.labels import label_key
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_table
 from tunery.data.wording import listing
-from tunery_trainables.columns import find_column, require_column
 from tunery_trainables.errors import InputError
+from tunery_trainables.inputs.columns import find_column, require_column
 
 
 def join_labels(

@@ -13,9 +13,9 @@ import pandas as pd
 from tunery.data.limits import MAX_CLASSES
 from tunery.data.numbers import parse_numbers
 from tunery.data.wording import listing
-from tunery_trainables.columns import Columns
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Problem
+from tunery_trainables.inputs.columns import Columns
 
 _ERROR_CELL = re.compile(r"#(n/a|div/0!|name\?|(null|num|ref|value)!)")  # a spreadsheet's, which is no label
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")

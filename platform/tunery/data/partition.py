@@ -10,10 +10,10 @@ from tunery.data.settings import DataSettings
 from tunery.data.splits import SPLITS, TRAIN, VALIDATION
 from tunery.data.task import GROUP, HASH, TARGET
 from tunery.data.wording import counted, listing
-from tunery_trainables.columns import Columns
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Problem
-from tunery_trainables.spans import NOT_FOUND
+from tunery_trainables.inputs.columns import Columns
+from tunery_trainables.inputs.spans import NOT_FOUND
 
 _TEXT_GROUP = "__text_group__"
 MOST_HELD_OUT = 5000  # pins an accuracy to about a point

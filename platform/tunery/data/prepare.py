@@ -19,9 +19,9 @@ from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table, source_splits
 from tunery.data.task import GROUP, HASH, TARGET, TaskData, to_examples
 from tunery.data.wording import counted, listing
-from tunery_trainables.columns import Columns, cell_text, find_column, require_column
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Example, Problem
+from tunery_trainables.inputs.columns import Columns, cell_text, find_column, require_column
 
 
 def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyType({})) -> TaskData:

@@ -11,8 +11,8 @@ import pandas as pd
 from tunery.data.files import open_file
 from tunery.data.header import lone_name, unique_names
 from tunery.data.settings import ReadOptions
-from tunery_trainables.columns import cell_text
 from tunery_trainables.errors import InputError
+from tunery_trainables.inputs.columns import cell_text
 
 # Numbers stay as they are written, and a raw tab or line break in a string is let through.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode

@@ -10,8 +10,8 @@ from tunery.data.header import column_number
 from tunery.data.language import UNSPACED
 from tunery.data.settings import DataSettings
 from tunery.data.wording import listing
-from tunery_trainables.columns import Columns, find_column, require_column
 from tunery_trainables.errors import InputError, unknown
+from tunery_trainables.inputs.columns import Columns, find_column, require_column
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|url)$)|[a-z]I[dD]$")
 _SAMPLE = 2000

@@ -6,27 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tunery.data.hashing import lots, row_hashes
+from tunery.data.hashing import hash_uniform, row_hashes
 from tunery_trainables.examples import Example, Problem
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
-TOLERANCE = 0.4  # how far a class may be from its quota in a split before the lots are overruled
+TOLERANCE = 0.4  # how far a class may be from its quota in a split before the draws are overruled
 
 
 def stratified(groups: np.ndarray, strata: np.ndarray, shares: tuple[float, float], seed: int) -> np.ndarray:
     """The split of each row, for the validation and test shares given.
 
-    A group draws a lot from its own key, so that other rows have no say in where it goes: low lots are
+    A group draws a number from its own key, so that other rows have no say in where it goes: low draws are
     validation, high ones test. Only a class that ends up far from its quota has its cut moved.
     """
     keys, group_of, sizes, stratum = _describe(groups, strata)
-    lot = lots(keys, seed, "split")
+    draws = hash_uniform(keys, seed, "split")
     split = np.full(len(keys), TRAIN)
-    order = np.lexsort((lot, stratum))
+    order = np.lexsort((draws, stratum))
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
         rows = sizes[members].sum()
-        for side, share, draw in ((VALIDATION, shares[0], lot), (TEST, shares[1], 1 - lot)):
+        for side, share, draw in ((VALIDATION, shares[0], draws), (TEST, shares[1], 1 - draws)):
             free = members[split[members] == TRAIN][:: 1 if side == VALIDATION else -1]
             if share and len(free) > 1:
                 spare = 2 if side == VALIDATION and shares[1] and len(free) > 2 else 1
@@ -71,10 +71,10 @@ def chronological(times: np.ndarray, shares: tuple[float, float]) -> np.ndarray:
 
 def sample(hashes: np.ndarray, strata: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Positions of `size` rows from all over the table, in proportion to the classes and with each in it."""
-    lot = pd.Series(lots(hashes, seed, "sample"))
-    by_class = lot.groupby(strata)
+    draws = pd.Series(hash_uniform(hashes, seed, "sample"))
+    by_class = draws.groupby(strata)
     place = (by_class.rank(method="first") - 1) / by_class.transform("size")
-    return np.sort(np.lexsort((lot, place))[:size])
+    return np.sort(np.lexsort((draws, place))[:size])
 
 
 def folds(examples: Sequence[Example], problem: Problem, k: int, seed: int) -> np.ndarray:
@@ -88,7 +88,7 @@ def folds(examples: Sequence[Example], problem: Problem, k: int, seed: int) -> n
         strata = np.searchsorted(np.quantile(strata, [0.2, 0.4, 0.6, 0.8]), strata)
     keys, group_of, sizes, stratum = _describe(groups, strata)
     fold = np.empty(len(keys), dtype=np.int64)
-    order = np.lexsort((lots(keys, seed, "folds"), -sizes, stratum))
+    order = np.lexsort((hash_uniform(keys, seed, "folds"), -sizes, stratum))
     overall = [0] * k
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
         own = [0] * k

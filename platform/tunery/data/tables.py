@@ -16,8 +16,8 @@ from tunery.data.limits import MAX_CELL_CHARACTERS, MAX_FILE_BYTES
 from tunery.data.records import read_json
 from tunery.data.settings import ReadOptions, is_hub_name
 from tunery.data.workbooks import read_workbook
-from tunery_trainables.columns import cell_text
 from tunery_trainables.errors import InputError, unknown
+from tunery_trainables.inputs.columns import cell_text
 
 CHUNK_ROWS = 10_000
 

@@ -12,8 +12,8 @@ from xxhash import xxh3_128
 
 from tunery.data.hashing import mix
 from tunery.data.splits import SPLITS
-from tunery_trainables.columns import Columns
 from tunery_trainables.examples import Example, Problem
+from tunery_trainables.inputs.columns import Columns
 
 # Kept beside the user's columns, under names that none of them has.
 TARGET, GROUP, HASH = OWN_COLUMNS = ["__target__", "__group__", "__hash__"]

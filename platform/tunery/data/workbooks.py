@@ -8,8 +8,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from tunery.data.header import SAMPLE_ROWS, Row, frames, named_header
 from tunery.data.settings import ReadOptions
-from tunery_trainables.columns import cell_text, find_column
 from tunery_trainables.errors import InputError, unknown
+from tunery_trainables.inputs.columns import cell_text, find_column
 
 
 def read_workbook(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:

@@ -8,7 +8,7 @@ import numpy as np
 from tunery.report.importance import equal_groups
 from tunery.report.plots import Mark, Plot, Series, diagonal
 from tunery.store.task_folder import TaskFolder
-from tunery_trainables.blend import Blend
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.examples import UNSEEN, Example, Problem
 
 MOST_MISTAKES = 20

@@ -18,9 +18,9 @@ class Importance(NamedTuple):
     clear: bool  # more than chance would give 19 times in 20
 
 
-def importances(configs: Sequence[dict[str, Any]], merits: Sequence[float]) -> list[Importance]:
+def importances(configs: Sequence[dict[str, Any]], adjusted_scores: Sequence[float]) -> list[Importance]:
     """Kruskal and Wallis's epsilon squared, adjusted for chance, of each parameter that varies. Largest first."""
-    ranks = pd.Series(merits).rank().to_numpy() - (len(merits) + 1) / 2
+    ranks = pd.Series(adjusted_scores).rank().to_numpy() - (len(adjusted_scores) + 1) / 2
     if len(configs) < FEWEST_TRIALS or not ranks.any():
         return []
     flat = [_flatten(config) for config in configs]

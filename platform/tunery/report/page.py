@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tunery.budget import spell
+from tunery.common.budget import spell
 from tunery.data.wording import counted
 from tunery.report import wording
 from tunery.report.classes import Classes
@@ -15,11 +15,11 @@ from tunery.report.evaluation import Evaluation
 from tunery.report.importance import FEWEST_TRIALS
 from tunery.report.lengths import input_lengths
 from tunery.report.search import Search
-from tunery.results import Run
+from tunery.report.verdict import verdict
 from tunery.store.files import replacing
 from tunery.store.run_folder import RunFolder
+from tunery.store.summary import summarise
 from tunery.store.task_folder import TaskFolder
-from tunery.verdict import verdict
 from tunery_trainables.model import Model
 
 
@@ -30,7 +30,7 @@ def render(run: RunFolder, with_text: bool = True) -> str:
         name=run.path.name,
         created=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.manifest["created"])),
         versions=run.manifest["versions"],
-        summary=Run(run.path).summary(),
+        summary=summarise(run),
         tasks=[_view(task) for task in run.tasks.values()],
         with_text=with_text,
     )

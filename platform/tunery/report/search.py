@@ -13,7 +13,7 @@ from tunery.report.wording import clip, score, setting
 from tunery.selection.metrics import LIMIT
 from tunery.store.ledger import Trial, best_first
 from tunery.store.task_folder import TaskFolder
-from tunery_trainables.weighting import class_weights
+from tunery_trainables.training.weighting import class_weights
 
 COLOURS = 6
 MOST_CURVES = 12  # of finished trials, and as many of stopped ones
@@ -25,7 +25,9 @@ class Search:
         self.task, self.metric = task, task.metric
         self.trials = [trial for trial in best_first(task.trials()) if trial.refit_of is None]
         self.scored = [
-            trial for trial in self.trials if trial.usable and abs(trial.merit or 0) + abs(trial.score or 0) < LIMIT
+            trial
+            for trial in self.trials
+            if trial.usable and abs(trial.adjusted_score or 0) + abs(trial.score or 0) < LIMIT
         ]
         self.arms: dict[str, list[Trial]] = defaultdict(list)  # the scored trials of each family and model
         for trial in self.scored:
@@ -38,7 +40,7 @@ class Search:
         return self._colours[self.arm(trial)]
 
     def adjusted(self, trial: Trial) -> float | None:
-        return None if trial.merit is None else trial.merit * self.metric.sign
+        return None if trial.adjusted_score is None else trial.adjusted_score * self.metric.sign
 
     def progress(self) -> Plot:
         unit, seconds = ("minutes", 60) if any(trial.ended_at > 300 for trial in self.scored) else ("seconds", 1)
@@ -70,7 +72,7 @@ class Search:
 
     def importances(self) -> dict[str, list[Importance]]:
         found = {
-            arm: importances([trial.config for trial in trials], [trial.merit or 0 for trial in trials])
+            arm: importances([trial.config for trial in trials], [trial.adjusted_score or 0 for trial in trials])
             for arm, trials in self.arms.items()
         }
         return {arm: ranked for arm, ranked in found.items() if ranked}

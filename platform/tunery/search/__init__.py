@@ -1,1 +1,1 @@
-"""The search: what to try, and running it on Ray Tune."""
+"""What to try next, and whether it fits the time. Nothing here needs Ray."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from tunery.search.space import Arm
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import Sizes
+from tunery_trainables.assembly import estimate_cost
 from tunery_trainables.family import get_family
-from tunery_trainables.recipe import estimate_cost
 
 SETUP_SECONDS = 0.3  # per fit
 LEAST_SHARE, LEAST_ROWS = 0.5, 3000

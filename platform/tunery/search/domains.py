@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 
 Params = dict[str, Any]
 """What Optuna draws: numbers and indices, by name."""

@@ -25,7 +25,7 @@ class Hardware:
             return cls([node])
         import torch
 
-        from tunery_trainables.precision import has_bfloat16
+        from tunery_trainables.encoders.precision import has_bfloat16
 
         return cls([node | {"GPU": torch.cuda.device_count()}], has_bfloat16(torch.device("cpu")))
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from tunery.common.errors import InputError
 from tunery.data.labels import find_label, label_key
-from tunery.errors import InputError
 from tunery.search.domains import Choices, Domain, Exponent, PerClass, Weight, parse_domain
 from tunery.sweep import explain
+from tunery_trainables.assembly import config_type
 from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Problem
-from tunery_trainables.recipe import config_type
 
 CLASS_WEIGHTS = "class_weights"
 NAMED_EXPONENTS = {"none": 0.0, None: 0.0, "balanced": 1.0}

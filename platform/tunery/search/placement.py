@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.search.hardware import Hardware, Node
 from tunery.sweep import Sweep
 from tunery_trainables.encoders.backbone import Backbone

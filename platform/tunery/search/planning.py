@@ -6,20 +6,21 @@ from statistics import fmean
 
 import numpy as np
 
+from tunery.common.errors import InputError
 from tunery.data.labels import find_label
 from tunery.data.published import default_metric
 from tunery.data.task import TaskData
-from tunery.errors import InputError
 from tunery.search.placement import CORE_FLOPS, Placement
 from tunery.search.space import Space, own_models, searched_families
 from tunery.selection.metrics import get_metric
 from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import Task
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Workload, get_family
+from tunery_trainables.family import get_family
 
 FEW_VALIDATION_ROWS = 100  # below this, one held-out split is too noisy to choose on
 SMALL_DATA_FOLDS = 5

@@ -15,7 +15,7 @@ from tunery.selection.ranking import suggested_offsets
 from tunery.store.ledger import Trial, best_first
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.family import get_family
-from tunery_trainables.weighting import class_weights
+from tunery_trainables.training.weighting import class_weights
 
 FREE_DRAWS = 6
 LAST_TRIALS = 2  # with time for no more than this many like the best, the search stops exploring
@@ -63,7 +63,7 @@ class Proposer:
         yield from self._in_order(starts, history)
         if self.task.settings.sampler == "grid" or not self.space.arms:
             return
-        yield from (again for again in self._encores(seconds, history) if again.origin not in tried)
+        yield from (again for again in self._reseeds(seconds, history) if again.origin not in tried)
         if (reweighted := self._reweighted(history)) and reweighted.origin not in tried:
             yield reweighted
         arms = self._open_arms(history)
@@ -87,14 +87,16 @@ class Proposer:
 
         Of untuned models that cost about the same, the one with the better probe goes first.
         """
-        merits = {(t.family, t.backbone): t.merit or 0 for t in reversed(best_first(history)) if t.usable}
+        adjusted_scores = {
+            (t.family, t.backbone): t.adjusted_score or 0 for t in reversed(best_first(history)) if t.usable
+        }
 
         def order(start: Candidate) -> tuple[float, ...]:
             arm, backbone = start.arm, self.task.plan.backbones.get(start.arm.model or "")
             seconds = costs.by_formula(arm, start.config, self.task.sizes()).total
             if _is_long(start) and start.turn > 0:
-                return 1, -merits.get((arm.family, backbone), -math.inf), seconds
-            probe = merits.get(("probe", backbone), -math.inf) if _is_long(start) else math.inf
+                return 1, -adjusted_scores.get((arm.family, backbone), -math.inf), seconds
+            probe = adjusted_scores.get(("probe", backbone), -math.inf) if _is_long(start) else math.inf
             return 0, round(math.log2(seconds)), -probe, seconds
 
         ordered = sorted(starts, key=order)
@@ -104,14 +106,14 @@ class Proposer:
         quick = [start for start in ordered if not start.arm.model and not _is_long(start)]
         return [*quick, *list(filter(_is_long, ordered))[:1], *ordered]
 
-    def _encores(self, seconds: float, history: list[Trial]) -> list[Candidate]:
+    def _reseeds(self, seconds: float, history: list[Trial]) -> list[Candidate]:
         """The best trials with other seeds, once it is too late to learn from a new one: they add to the ensemble."""
         best = [trial for trial in best_first(history) if trial.usable and trial.params][: self.task.max_members]
         seeded = [trial for trial in best if get_family(trial.family).seeded]
         if not seeded or seconds > LAST_TRIALS * seeded[0].seconds or self.task.settings.sampler != "tpe":
             return []
         fitting = [trial for trial in seeded if 0.8 * trial.seconds <= seconds]  # nearly whole
-        return [self._repeat(trial)._replace(origin=f"encore {trial.number}") for trial in fitting]
+        return [self._repeat(trial)._replace(origin=f"reseed {trial.number}") for trial in fitting]
 
     def _reweighted(self, history: list[Trial]) -> Candidate | None:
         """The best trial again, with the class offsets that helped it moved into its class weights."""
@@ -153,7 +155,10 @@ class Proposer:
     def _open_arms(self, history: list[Trial]) -> list[Arm]:
         """The arms that are still worth trying, the best first."""
         scores = {
-            arm: [trial.merit if trial.usable and trial.merit is not None else -math.inf for trial in ended]
+            arm: [
+                trial.adjusted_score if trial.usable and trial.adjusted_score is not None else -math.inf
+                for trial in ended
+            ]
             for arm in self.space.arms.values()
             if not _broken(ended := [trial for trial in self._of(arm, history) if trial.ended])
         }

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.search.domains import Domain, Params, Suggester
 from tunery.search.parameters import CLASS_WEIGHTS, domain_of, finite_values, parameter_names
 from tunery.sweep import Recipe, Task
+from tunery_trainables.assembly import check, config_type, default_space, default_starts, needed_space
+from tunery_trainables.config import Workload
 from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Example, Problem
-from tunery_trainables.family import Workload, get_family
+from tunery_trainables.family import get_family
 from tunery_trainables.preconditions import Given
-from tunery_trainables.recipe import check, config_type, default_space, default_starts, needed_space
 
 DEFAULT_FAMILIES = ("ngram", "probe", "finetune")
 STARTING_EXPONENTS = {"macro_f1": 0.5, "f1": 0.5, "mcc": 0.5, "balanced_accuracy": 1.0}

@@ -41,12 +41,12 @@ class Study:
         if asked is None:
             return
         if trial.state == "finished":
-            self.study.tell(asked, trial.merit)
+            self.study.tell(asked, trial.adjusted_score)
         elif trial.state in ("failed", "interrupted"):  # says nothing about the configuration
             self.study.tell(asked, state=TrialState.FAIL)
         else:  # TPE ranks pruned trials below complete ones, and those without a value last of all
-            if trial.state == "stopped" and trial.merit is not None:
-                asked.report(trial.merit, step=0)
+            if trial.state == "stopped" and trial.adjusted_score is not None:
+                asked.report(trial.adjusted_score, step=0)
             self.study.tell(asked, state=TrialState.PRUNED)
 
     def _draw(self, fixed: Params) -> Candidate:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery_trainables.blend import Rule, to_logits
+from tunery_trainables.decisions.blend import Rule, to_logits
 from tunery_trainables.examples import UNSEEN
 
 SCALES = (0.02, 50.0)  # the range of 1 / temperature; a model is never turned upside down

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunery.selection.contest import Contest, Entry
+from tunery.selection.comparison import MethodComparison, ShortlistEntry
 from tunery.selection.methods import Ensemble, best, methods_for
 from tunery.selection.metrics import Metric
-from tunery.selection.ranking import corrected_merit
+from tunery.selection.ranking import adjusted_with_correction
 from tunery.selection.resampling import FOLDS, Folds, deal_for_validation
-from tunery_trainables.blend import Blend
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.errors import InputError, unknown
 
 METHODS = ("auto", "best", "average", "vote", "greedy")
@@ -37,7 +37,7 @@ class _Choice(NamedTuple):
 
 
 def max_trials_needed(max_members: int) -> int:
-    """How many of the trials with the highest merit should stay available as members."""
+    """How many of the trials with the highest adjusted score should stay available as members."""
     return max_members + 3
 
 
@@ -62,14 +62,17 @@ def select(
 
     def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
         truth = targets[rows]
-        entries = [Entry(index, *corrected_merit(metric, truth, at(rows, index)), cost_of[index]) for index in among]
-        entries.sort(key=lambda entry: -entry.merit)
+        entries = [
+            ShortlistEntry(index, *adjusted_with_correction(metric, truth, at(rows, index)), cost_of[index])
+            for index in among
+        ]
+        entries.sort(key=lambda entry: -entry.adjusted_score)
         shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]
         predictions = [at(rows, entry.index) for entry in shortlist]
         folds = Folds(truth, groups[rows], rng)
-        contest = Contest(metric, truth, folds, shortlist, predictions, max_members, rng)
-        winner, comparison = contest.winner(methods)
-        return _Choice(contest.build(winner), contest.build(best), comparison)
+        compared = MethodComparison(metric, truth, folds, shortlist, predictions, max_members, rng)
+        winner, comparison = compared.winner(methods)
+        return _Choice(compared.build(winner), compared.build(best), comparison)
 
     def at(rows: np.ndarray, index: int) -> np.ndarray:
         return np.asarray(candidates[index]).take(rows, axis=0)

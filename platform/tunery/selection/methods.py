@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunery_trainables.blend import Blend, How
+from tunery_trainables.decisions.blend import Blend, How
 
 BAGS = 12
 STEPS = 8
@@ -18,7 +18,7 @@ SINGLE = "best single"
 class Evidence:
     """What some of the rows say about the shortlist. It is all that a method may see."""
 
-    merits: np.ndarray
+    adjusted_scores: np.ndarray
     overlaps: np.ndarray  # (bags, candidates, candidates): inner products of errors, per resample of the rows
     costs: np.ndarray
     max_members: int
@@ -34,7 +34,7 @@ class Evidence:
         return members
 
     def top(self, count: int) -> list[int]:
-        return self.affordable(np.argsort(-self.merits, kind="stable"))[:count]
+        return self.affordable(np.argsort(-self.adjusted_scores, kind="stable"))[:count]
 
 
 class Ensemble(NamedTuple):

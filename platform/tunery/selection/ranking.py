@@ -5,18 +5,18 @@ import numpy as np
 from tunery.selection.formulas import roc_auc
 from tunery.selection.metrics import Metric
 from tunery.selection.rules import fit_correction
-from tunery_trainables.blend import Rule
+from tunery_trainables.decisions.blend import Rule
 from tunery_trainables.examples import UNSEEN, Problem
 
 WIDEST = np.log(100)  # class weights are searched up to 100:1
 
 
-def merit(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> float:
+def adjusted_score(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> float:
     """The score after the model's correction, signed so that higher is better."""
-    return corrected_merit(metric, targets, predictions)[0]
+    return adjusted_with_correction(metric, targets, predictions)[0]
 
 
-def corrected_merit(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> tuple[float, Rule]:
+def adjusted_with_correction(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> tuple[float, Rule]:
     usable = len(targets) and np.isfinite(predictions).all()
     correction = fit_correction(metric, targets, predictions) if usable else Rule()
     return metric.sign * metric(targets, correction(predictions)), correction
@@ -41,7 +41,7 @@ def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) ->
 
 def suggested_offsets(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """What to add to the model's own logits, or to its log class weights. Zeros if that would not help."""
-    score, correction = corrected_merit(metric, targets, predictions)
+    score, correction = adjusted_with_correction(metric, targets, predictions)
     if not correction.offsets:
         return np.zeros(metric.problem.width)
     offsets = np.array(correction.offsets) * correction.temperature

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery_trainables.blend import Rule
+from tunery_trainables.decisions.blend import Rule
 
 FOLDS = 5
 CLEAR = 2.0  # standard errors by which something must win to replace the default

@@ -8,7 +8,7 @@ import numpy as np
 from tunery.selection.calibration import calibrate, calibrate_for, make_rule
 from tunery.selection.metrics import Metric, get_metric
 from tunery.selection.resampling import Folds, clearly_better
-from tunery_trainables.blend import Blend, Rule, to_logits
+from tunery_trainables.decisions.blend import Blend, Rule, to_logits
 
 SHIFTS = (0.0, 0.25, 0.5, 0.75, 1.0)  # exponents on the class shares: 0 suits accuracy, 1 balanced accuracy
 MOVES = (-0.25, 0.25, -0.5, 0.5, -1.0, 1.0, -2.0, 2.0)  # of one free offset; the smaller wins a tie

@@ -12,7 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from xxhash import xxh3_64
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.files import link, replacing
 from tunery_trainables.encoders.backbone import FACTS, Backbone, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors

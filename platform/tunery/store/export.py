@@ -11,9 +11,9 @@ from xxhash import xxh3_128
 from tunery.store.files import link, replacing, write_array, write_json
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import TaskFolder
-from tunery_trainables.blend import Blend
+from tunery_trainables.assembly import config_type
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.model import FORMAT, MANIFEST, SEEN_ROWS
-from tunery_trainables.recipe import config_type
 
 
 def export_model(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 TrialState = Literal["running", "finished", "stopped", "diverged", "collapsed", "failed", "interrupted"]
+STORED_SCORE = "merit"  # the key of `adjusted_score` in the file
 
 
 class Point(NamedTuple):
@@ -14,7 +15,7 @@ class Point(NamedTuple):
 
     fraction: float  # of the trial's own schedule
     score: float
-    merit: float  # of the best state so far; higher is better
+    adjusted_score: float  # of the best state so far; higher is better
     loss: float | None
 
 
@@ -43,7 +44,7 @@ class Trial:
     node: str | None = None
     curve: list[Point] = field(default_factory=list)
     score: float | None = None  # on validation, at the best state
-    merit: float | None = None
+    adjusted_score: float | None = None
     fit_scores: list[float] = field(default_factory=list)  # one per fold and seed
     error: str | None = None
 
@@ -58,15 +59,20 @@ class Trial:
     @classmethod
     def from_json(cls, line: str | bytes) -> "Trial":
         fields = json.loads(line)
+        fields["adjusted_score"] = fields.pop(STORED_SCORE)
         return cls(**fields | {"curve": [Point(*point) for point in fields["curve"]]})
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        fields = asdict(self)
+        fields[STORED_SCORE] = fields.pop("adjusted_score")
+        return json.dumps(fields)
 
 
 def best_first(trials: list[Trial]) -> list[Trial]:
-    """Usable trials by merit, then the others."""
-    return sorted(trials, key=lambda trial: (not trial.usable, trial.merit is None, -(trial.merit or 0)))
+    """Usable trials by adjusted score, then the others."""
+    return sorted(
+        trials, key=lambda trial: (not trial.usable, trial.adjusted_score is None, -(trial.adjusted_score or 0))
+    )
 
 
 class Ledger:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.files import read_json, remove, write_json
 from tunery.store.ledger import Ledger
 from tunery.store.task_folder import TaskFolder

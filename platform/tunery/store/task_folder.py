@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.selection.metrics import Metric, get_metric
 from tunery.store.files import link, read_json, remove, replacing, write_json
 from tunery.store.ledger import Ledger, Trial

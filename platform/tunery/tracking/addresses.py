@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.run_folder import HOME, RunFolder
 
 SQLITE = "sqlite:///"

@@ -10,7 +10,7 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.store.files import remove
 from tunery.tracking.addresses import without_credentials
 from tunery.tracking.pyfunc import MODEL_FOLDER, save_pyfunc

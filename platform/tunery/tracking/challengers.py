@@ -2,8 +2,8 @@
 
 from mlflow import MlflowClient
 
+from tunery.common.errors import PromotionRefused
 from tunery.data.settings import ReadOptions
-from tunery.errors import PromotionRefused
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.artifacts import download, find_ensemble, source_of
 from tunery.tracking.gate import Rows

@@ -15,8 +15,8 @@ from requests import RequestException
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from tunery.environment import environment
-from tunery.errors import RunFailed
+from tunery.common.environment import environment
+from tunery.common.errors import RunFailed
 from tunery.store.files import replacing
 from tunery.tracking.addresses import (
     SQLITE,

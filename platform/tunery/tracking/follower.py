@@ -8,13 +8,13 @@ import threading
 import time
 from typing import TYPE_CHECKING, Self
 
-from tunery.budget import Budget
-from tunery.errors import RunFailed
+from tunery.common.budget import Budget
+from tunery.common.errors import RunFailed
 from tunery.store.run_folder import RunFolder
 from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
 
 if TYPE_CHECKING:
-    from tunery.progress import Progress
+    from tunery.report.progress import Progress
 
 INTERVAL = 2  # seconds between updates
 LAST_UPDATE = 15  # the most seconds that the final update may take

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tunery.common.errors import InputError, PromotionRefused
 from tunery.data.hashing import row_hashes
 from tunery.data.labels import label_key
 from tunery.data.prepare import labelled_examples
 from tunery.data.settings import ReadOptions
 from tunery.data.wording import listing
-from tunery.errors import InputError, PromotionRefused
 from tunery.selection.estimates import Comparison, baseline, compare
 from tunery.selection.metrics import Metric, get_metric
 from tunery_trainables.examples import Example

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from tunery.common.errors import InputError
 from tunery.data.settings import ReadOptions
-from tunery.errors import InputError
 from tunery.store.run_folder import RunFolder
 from tunery.sweep import validate
 from tunery.tracking import addresses, gate

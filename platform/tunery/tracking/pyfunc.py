@@ -12,12 +12,12 @@ from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 from xxhash import xxh3_64
 
-from tunery.environment import environment
-from tunery.shipping import copy_module, index_package, plugin_modules
+from tunery.common.code_bundle import copy_module, index_package, plugin_modules
+from tunery.common.environment import environment
 from tunery.store.files import read_json, write_json
+from tunery_trainables.assembly import requirements
 from tunery_trainables.encoders.backbone import FACTS
 from tunery_trainables.model import MANIFEST, Model
-from tunery_trainables.recipe import requirements
 
 REQUIREMENTS = ["numpy", "pandas", "safetensors", "scikit-learn", "scipy", "tokenizers"]
 NEURAL_REQUIREMENTS = ["torch", "transformers"]

@@ -6,7 +6,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.tracking.addresses import tracking_uri, without_credentials
 from tunery.tracking.artifacts import MODEL_ID, download, find_ensemble, source_of, upload
 from tunery.tracking.client import talking_to

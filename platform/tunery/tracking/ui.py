@@ -5,7 +5,7 @@ import socket
 import sys
 from typing import NoReturn
 
-from tunery.errors import InputError
+from tunery.common.errors import InputError
 from tunery.tracking.addresses import artifact_folder, database_file, is_server, tracking_uri, without_credentials
 
 

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.config import Pooling
-from tunery_trainables.fixed_vectors import FixedPart
+from tunery_trainables.encoders.fixed_vectors import FixedPart
 
 
 class Encoder(nn.Module, ABC):

@@ -8,10 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tunery_trainables.encoders.config import Pooling
 from tunery_trainables.encoders.tokens import Tokens
-
-__all__ = ["Batch", "Pooling"]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tunery_trainables.caching import FIXED_VECTORS
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.encoders.tokens import Truncation
-from tunery_trainables.family import Config, Workload
 
 Pooling = Literal["cls", "mean", "spans"]
 

@@ -14,8 +14,8 @@ from tunery_trainables.encoders import kernels
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.base import Encoder, TunedEmbedding
 from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.fixed_vectors import FixedPart
 from tunery_trainables.encoders.layouts import LAYOUTS, ROBERTA_TYPES, TABLES, activation_name
-from tunery_trainables.fixed_vectors import FixedPart
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": F.gelu,

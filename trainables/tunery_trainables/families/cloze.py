@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tunery_trainables.bases.linear import HeadOnBackbone
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.config import LengthConfig
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Progress, Workload
-from tunery_trainables.linear import HeadOnBackbone, LinearHead
+from tunery_trainables.family import Cost, Progress
+from tunery_trainables.features.linear import LinearHead
 from tunery_trainables.preconditions import Given
-from tunery_trainables.weighting import WeightedConfig, row_weights
+from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 if TYPE_CHECKING:
-    from tunery_trainables.likelihood import Guesser
+    from tunery_trainables.features.likelihood import Guesser
 
 ENOUGH_ROWS = 2000  # for a head on ten features
 
@@ -57,7 +59,7 @@ class Cloze(HeadOnBackbone):
 
     @cached_property
     def _guesser(self) -> "Guesser":
-        from tunery_trainables.likelihood import Guesser  # brings torch
+        from tunery_trainables.features.likelihood import Guesser  # brings torch
 
         return Guesser(self.backbone, self.device)
 

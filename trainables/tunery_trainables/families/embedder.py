@@ -9,16 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tunery_trainables.bases.reading import ReadingFamily
 from tunery_trainables.caching import shared
 from tunery_trainables.encoders.batch import Batch
+from tunery_trainables.encoders.inference import Rows, infer
 from tunery_trainables.encoders.tokens import Tokens, starts_of
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.inference import Rows, infer
+from tunery_trainables.inputs.spans import Span
 from tunery_trainables.plugins import import_object
 from tunery_trainables.preconditions import Given
-from tunery_trainables.reading import ReadingConfig, ReadingFamily
-from tunery_trainables.spans import Span
+from tunery_trainables.reading import ReadingConfig
 
 TEXTS_PER_CALL = 64
 

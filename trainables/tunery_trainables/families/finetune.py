@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from tunery_trainables.bases.neural import NeuralFamily
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig, frozen_passes
 from tunery_trainables.encoders.layouts import can_pack
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Space, Workload
-from tunery_trainables.neural import NeuralFamily
-from tunery_trainables.training_config import TrainingConfig
-from tunery_trainables.weighting import row_weights
+from tunery_trainables.family import Cost, Space
+from tunery_trainables.training.config import TrainingConfig
+from tunery_trainables.training.weighting import row_weights
 
 if TYPE_CHECKING:
     from torch import nn
 
     from tunery_trainables.encoders.base import Encoder
-    from tunery_trainables.fixed_vectors import FixedPart
-    from tunery_trainables.training import Labelled
+    from tunery_trainables.encoders.fixed_vectors import FixedPart
+    from tunery_trainables.training.loop import Labelled
 
 STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
 MANY_CLASSES = 5  # from here on, a random head takes much of a short schedule to catch up with a probe

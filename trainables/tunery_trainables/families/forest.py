@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from tunery_trainables.config import Workload
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
-from tunery_trainables.ngrams import count_ngrams
-from tunery_trainables.weighting import WeightedConfig, row_weights
+from tunery_trainables.family import Cost, Family, Progress, Space, State
+from tunery_trainables.features.ngrams import count_ngrams
+from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 LEAF = -1
 PAIRS_AT_ONCE = 100_000  # of a row and a tree, which bounds memory in prediction

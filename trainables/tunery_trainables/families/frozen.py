@@ -6,16 +6,18 @@ from typing import Any, Literal, Self
 
 from torch import Tensor, nn
 
+from tunery_trainables.bases.reading import ReadingFamily
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.base import Encoder
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.config import LengthConfig, frozen_passes
+from tunery_trainables.encoders.fixed_vectors import FixedPart
 from tunery_trainables.encoders.loading import load_encoder, load_table
 from tunery_trainables.encoders.table import TableEncoder
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Workload
-from tunery_trainables.fixed_vectors import FixedPart
-from tunery_trainables.reading import ReadingConfig, ReadingFamily
+from tunery_trainables.family import Cost
+from tunery_trainables.reading import ReadingConfig
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tunery_trainables.config import Workload
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Family, Progress, Space, State, Workload
-from tunery_trainables.linear import LinearHead
-from tunery_trainables.ngrams import BUCKETS, count_ngrams
-from tunery_trainables.weighting import WeightedConfig, row_weights
+from tunery_trainables.family import Cost, Family, Progress, Space, State
+from tunery_trainables.features.linear import LinearHead
+from tunery_trainables.features.ngrams import BUCKETS, count_ngrams
+from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 MAX_WEIGHTS = 2_000_000  # features times classes: bounds the solver's time and memory
 

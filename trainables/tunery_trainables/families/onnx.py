@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from tunery_trainables.encoders.config import LengthConfig
+from tunery_trainables.encoders.graph import Graph
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, State
-from tunery_trainables.graph import Graph
-from tunery_trainables.linear import to_predictions
+from tunery_trainables.features.linear import to_predictions
 from tunery_trainables.preconditions import Given
 
 

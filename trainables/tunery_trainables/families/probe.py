@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tunery_trainables.bases.linear import HeadOnBackbone
+from tunery_trainables.config import Workload
 from tunery_trainables.encoders.config import EncoderConfig
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Progress, Space, Workload
-from tunery_trainables.linear import HeadOnBackbone, LinearHead
-from tunery_trainables.weighting import WeightedConfig, row_weights
+from tunery_trainables.family import Cost, Progress, Space
+from tunery_trainables.features.linear import LinearHead
+from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,7 @@ class Probe(HeadOnBackbone):
 
     def embed(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         """Vectors of shape (sequences, segments, width): each text is embedded alone."""
-        from tunery_trainables.sentence_vectors import sentence_vectors  # brings torch
+        from tunery_trainables.features.sentence_vectors import sentence_vectors  # brings torch
 
         config = self.config
         reading = EncoderConfig(pooling=config.pooling, max_length=config.max_length, truncation=config.truncation)

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from tunery_trainables.edits import WORD, edited, substitution
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
-from tunery_trainables.transform import Transform
+from tunery_trainables.inputs.edits import WORD, edited, substitution
 
 
 def _unless_article(word: re.Match[str]) -> str:

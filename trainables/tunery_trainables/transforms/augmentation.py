@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Workload
+from tunery_trainables.inputs.spans import mark
 from tunery_trainables.preconditions import Given, extra
-from tunery_trainables.spans import mark
-from tunery_trainables.transform import Transform
 
 
 @dataclass(frozen=True, kw_only=True)

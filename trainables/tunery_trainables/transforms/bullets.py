@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from tunery_trainables.edits import edited, substitution
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
-from tunery_trainables.transform import Transform
+from tunery_trainables.inputs.edits import edited, substitution
 
 # A list number opens a line or follows the end of a sentence, so "I am 25. You are not." keeps its number.
 MARKER = re.compile(r"(?:^[ \t]*(?:[-*+–]|\(?\d{1,2}[.)])|(?<=[.!?:)]\s)\d{1,2}[.)])(?=\s|$)|[•◦▪‣]", re.MULTILINE)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Space, Workload
-from tunery_trainables.transform import Transform
+from tunery_trainables.family import Space
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from tunery_trainables.edits import WORD, edited, substitution
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
-from tunery_trainables.transform import Transform
+from tunery_trainables.inputs.edits import WORD, edited, substitution
 
 IRREGULAR = {"won't": "will not", "can't": "can not", "shan't": "shall not", "ain't": "is not", "let's": "let us"}
 ENDINGS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am", "'s": "is"}

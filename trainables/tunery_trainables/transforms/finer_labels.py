@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import UNSEEN, Example, Problem
-from tunery_trainables.family import Config, Progress, State
+from tunery_trainables.family import Progress, State
 from tunery_trainables.preconditions import Given, extra
-from tunery_trainables.transform import Transform
 
 PARENTS = "finer_labels.parents"
 

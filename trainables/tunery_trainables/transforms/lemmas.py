@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tunery_trainables.edits import WORD, edited, substitution
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
-from tunery_trainables.preconditions import Given, require_package
-from tunery_trainables.transform import Transform
+from tunery_trainables.inputs.edits import WORD, edited, substitution
+from tunery_trainables.plugins import require_package
+from tunery_trainables.preconditions import Given
 
 
 @dataclass(frozen=True, kw_only=True)

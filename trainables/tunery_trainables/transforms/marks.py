@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from tunery_trainables.edits import Edit, first_edited
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Space, Workload
+from tunery_trainables.family import Space
+from tunery_trainables.inputs.edits import Edit, first_edited
+from tunery_trainables.inputs.spans import NOT_FOUND
 from tunery_trainables.preconditions import Given
-from tunery_trainables.spans import NOT_FOUND
-from tunery_trainables.transform import Transform
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,12 @@ from typing import Literal
 
 import numpy as np
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Space, Workload
+from tunery_trainables.family import Space
 from tunery_trainables.preconditions import Given
-from tunery_trainables.transform import Transform
 
 HARD_SHARES = {"random": 0.0, "mixed": 0.5, "hard": 1.0}
 

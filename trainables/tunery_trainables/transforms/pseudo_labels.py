@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, Progress, Workload
+from tunery_trainables.family import Progress
 from tunery_trainables.preconditions import Given
-from tunery_trainables.transform import Transform
 
 COST = 2.5  # in plain fits: the second one has more rows
 

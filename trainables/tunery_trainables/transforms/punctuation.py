@@ -4,10 +4,10 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from tunery_trainables.edits import edited, substitution
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
-from tunery_trainables.transform import Transform
+from tunery_trainables.inputs.edits import edited, substitution
 
 SIGN = re.compile(r"(?P<apostrophe>(?<=\w)['’](?=\w))|(?P<numeric>(?<=\d)[.,:](?=\d))|[^\w\s]|_")
 

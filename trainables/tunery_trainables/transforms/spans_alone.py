@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from tunery_trainables.bases.transform import Transform
+from tunery_trainables.config import Config
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config
+from tunery_trainables.inputs.spans import NOT_FOUND
 from tunery_trainables.preconditions import Given
-from tunery_trainables.spans import NOT_FOUND
-from tunery_trainables.transform import Transform
 
 
 @dataclass(frozen=True, kw_only=True)

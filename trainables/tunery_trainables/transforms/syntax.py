@@ -9,13 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tunery_trainables.bases.transform import Transform
 from tunery_trainables.caching import shared
-from tunery_trainables.edits import Edit, edited
+from tunery_trainables.config import Config, Workload
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Config, State, Workload
-from tunery_trainables.preconditions import Given, require_package
-from tunery_trainables.transform import Transform
+from tunery_trainables.family import State
+from tunery_trainables.inputs.edits import Edit, edited
+from tunery_trainables.plugins import require_package
+from tunery_trainables.preconditions import Given
 
 ATTRIBUTES = {"pos": ("pos_",), "dependencies": ("dep_",), "both": ("pos_", "dep_")}
 STORED = ("syntax.config", "syntax.pipeline")

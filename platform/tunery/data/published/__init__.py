@@ -11,8 +11,8 @@ import pandas as pd
 
 from tunery.data.published._task import PublishedTask
 from tunery.data.writing import output
-from tunery_trainables.columns import require_column
 from tunery_trainables.errors import unknown
+from tunery_trainables.inputs.columns import require_column
 
 
 @cache

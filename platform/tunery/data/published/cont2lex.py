@@ -6,8 +6,8 @@ import pandas as pd
 
 from tunery.data.published._downloads import Upstream, data_folder, read_published
 from tunery.data.published._task import PublishedTask, Submission
-from tunery_trainables.columns import Columns
-from tunery_trainables.spans import NOT_FOUND, Span
+from tunery_trainables.inputs.columns import Columns
+from tunery_trainables.inputs.spans import NOT_FOUND, Span
 
 _FULL = "cont2lex.csv"  # the authors send it on request; only a sample is public
 UPSTREAM = Upstream(

@@ -1,0 +1,1 @@
+"""What users call, from Python or through the command line."""

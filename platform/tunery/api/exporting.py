@@ -1,0 +1,67 @@
+"""`tunery.export`: one fine-tuned model as a folder that transformers loads with no code of tunery's."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import AutoTokenizer
+
+from tunery.api.models import as_model, finetuned_member
+from tunery.common.errors import InputError
+from tunery.report.progress import Progress
+from tunery.store.files import replacing
+from tunery_trainables.bases.transform import unwrap
+from tunery_trainables.decisions.blend import Rule
+from tunery_trainables.encoders.layouts import LAYOUTS, can_pack
+from tunery_trainables.encoders.standard_head import with_standard_head
+from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.model import Model
+from tunery_trainables.training.loop import to_array
+
+
+def export(model: Any, out: str | Path, member: int | None = None, task: str | None = None) -> Path:
+    """`model` is a `Model`, a `Run` or a name for `load`. `member` picks one of an ensemble, counted from one."""
+    model, out = as_model(model, task), Path(out).expanduser().absolute()
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not empty. Choose another --out.")
+    is_single = sum(map(len, model.members)) == 1
+    if not is_single and member is None:
+        raise InputError("This model is an ensemble. Make it one model with `tunery compress`, or pick a --member.")
+    index = finetuned_member(model, member)
+    tuned, blend = _plain(model, index), model.blend
+    rules = [*blend.corrections[index : index + 1], *[blend.rule] * is_single]
+    names = model.problem.labels if model.problem.kind == "class" else ("score",)
+    exported = with_standard_head(tuned.network.encoder, tuned.network.pooling, *_head(tuned, rules), names)
+    exported.config.problem_type = "single_label_classification" if len(names) > 1 else "regression"
+    length = min(tuned.config.max_length, tuned.backbone.max_length)
+    with replacing(out) as draft:
+        exported.save_pretrained(draft)
+        AutoTokenizer.from_pretrained(tuned.backbone.folder, model_max_length=length).save_pretrained(draft)
+    if tuned.config.pooling != "cls":
+        Progress().warn("Run this model in float32. The layer that takes the mean of its tokens overflows in float16.")
+    if tuned.config.truncation != "head":
+        Progress().warn(f"Of a text over {length} tokens, transformers reads the start, where tunery read both ends.")
+    return out
+
+
+def _plain(model: Model, index: int) -> Finetune:
+    """The member, if a tokenizer and a network are all that it needs."""
+    transforms, tuned = unwrap(model.members[index][0])
+    needs = [next(iter(vars(it.config))) for it in transforms if it.rewrites() or it.problem != it.inner.problem]
+    if needs or model.columns.spans:
+        what = needs[0] if needs else "marked spans"
+        raise InputError(f"This model uses {what}, which a Hugging Face folder cannot hold. Serve it with MLflow.")
+    if not can_pack(tuned.backbone.config()):
+        raise InputError(f"Only these architectures can be exported: {', '.join(LAYOUTS)}. Serve it with MLflow.")
+    return tuned
+
+
+def _head(tuned: Finetune, rules: list[Rule]) -> tuple[np.ndarray, np.ndarray]:
+    """The linear head, with the unit of a number and the decision rules folded in."""
+    head, (centre, spread) = tuned.network.head, tuned.facts["scale"]
+    weight, bias = to_array(head.weight) * spread, to_array(head.bias) * spread + centre
+    for rule in rules:
+        if rule.offsets and len(rule.offsets) != len(bias):
+            raise InputError("This model favours options by their place, which a Hugging Face folder cannot hold.")
+        weight, bias = weight / rule.temperature, bias / rule.temperature + np.array(rule.offsets or 0)
+    return weight, bias

@@ -1,0 +1,1 @@
+"""A run's stages: preparation, supervision of the search, and conclusion."""

@@ -1,0 +1,104 @@
+"""Watching the driver process search, and holding it to the budget."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+
+from tunery.common.budget import Budget
+from tunery.execution.process import Driver
+from tunery.pipeline.conclusion import choose, export_first_model
+from tunery.report.progress import Progress
+from tunery.search.placement import Placement
+from tunery.store.ledger import Trial
+from tunery.store.run_folder import RunFolder
+from tunery.tracking.follower import Follower
+
+SEARCH_SHARE_WITH_REFIT = 0.4  # in a short search nearly every trial is a member, and refits have more rows
+GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
+CLOCK_SECONDS = 2  # the most that a killed run gains
+
+
+@dataclass
+class Supervisor:
+    run: RunFolder
+    driver: Driver
+    placement: Placement
+    budget: Budget
+    progress: Progress
+    follower: Follower
+
+    def search(self) -> None:
+        refitted = [task for task in self.run.tasks.values() if task.settings.refit]
+        if self.budget.left() > self._closing_seconds():
+            self.run.ledger.mark_interrupted("failed")  # the cause may have been mended since
+        with self.progress.watching(self.run):
+            if not self._is_over():
+                self._await_node()
+                self._drive(SEARCH_SHARE_WITH_REFIT if refitted else 1.0, refits=[])
+            refits = [refit for task in refitted for refit in self._missing_refits(task.name)]
+            if refits and self.budget.left() > self._closing_seconds():
+                self._drive(1.0, refits)
+
+    def _await_node(self) -> None:
+        """Time in a cluster's queue is no part of the budget."""
+        if not self.run.manifest["sweep"]["address"]:
+            return
+        backbones = [backbone for task in self.run.tasks.values() for backbone in task.backbones()]
+        self.driver.send(request=self.placement.request(next(iter(backbones), None)))
+        with self.budget.paused():
+            while self.driver.reply(timeout=30) is None:
+                self.progress.say("Waiting for a free node (outside the budget)")
+
+    def _drive(self, share: float, refits: list[Trial]) -> None:
+        deadline = self.budget.at(share) - self._closing_seconds()
+        cut_off = self.budget.at(1 + GRACE) - self._closing_seconds()
+        self.driver.send(
+            run=str(self.run.path),
+            placement=asdict(self.placement),
+            deadline=deadline,
+            clock_zero=self.budget.zero,
+            refits=[refit.to_json() for refit in refits],
+        )
+        status = self.run.status()
+        while self.driver.reply(timeout=0.25) is None:
+            self.progress.update(self.run, self.budget.left())
+            if self.budget.used() - status.seconds > CLOCK_SECONDS:
+                status.seconds = self.budget.used()
+                self.run.save_status(status)
+            if self.driver.has_started:
+                self.follower.start()  # not sooner, as it would slow Ray's start
+            for task in self.run.tasks.values():
+                if not task.model.exists():
+                    export_first_model(self.run, task)
+            if time.time() > cut_off and self._all_have_a_trial():
+                return
+
+    def _closing_seconds(self) -> float:
+        """Kept back for selection, export, the report and MLflow."""
+        cells = [len(task.selection_rows) * task.data.problem.width for task in self.run.tasks.values()]
+        return 1 + sum(1 + count / 25_000 for count in cells)
+
+    def _all_have_a_trial(self) -> bool:
+        return all(task.has_ended_trial for task in self.run.tasks.values())
+
+    def _is_over(self) -> bool:
+        """Whether a resumed run has already reached a limit."""
+        counted = all(
+            sum(t.ended and t.refit_of is None for t in task.trials()) >= (task.settings.trials or float("inf"))
+            for task in self.run.tasks.values()
+        )
+        return counted or (self.budget.left() < self._closing_seconds() and self._all_have_a_trial())
+
+    def _missing_refits(self, name: str) -> list[Trial]:
+        task = self.run.task(name)
+        trials = task.trials()
+        if not any(trial.usable for trial in trials):
+            return []
+        members = [member for member in choose(self.run, task).members if task.refit_of(member) is None]
+        return [_refit(member, number) for number, member in enumerate(members, start=len(trials))]
+
+
+def _refit(member: Trial, number: int) -> Trial:
+    """The member's training as it really went: on a sample if it had one, and as short as its deadline made it."""
+    config = member.config | ({"epochs": member.config["epochs"] * member.share} if "epochs" in member.config else {})
+    refit = Trial(member.task, number, member.family, member.backbone, config, member.seed, origin="refit")
+    return replace(refit, rows=member.rows, refit_of=member.number)

@@ -1,0 +1,1 @@
+"""What families and transforms subclass."""

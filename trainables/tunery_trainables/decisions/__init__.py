@@ -1,0 +1,1 @@
+"""From members' predictions to an answer: blend, calibrate, decide."""

@@ -1,0 +1,1 @@
+"""Fixed features of texts, and the linear head that reads them."""

@@ -1,0 +1,86 @@
+"""A linear head on fixed features, for classes, choices and numbers alike."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tunery_trainables.decisions.blend import softmax
+from tunery_trainables.examples import Problem
+from tunery_trainables.family import State
+
+
+def to_predictions(scores: np.ndarray, problem: Problem) -> np.ndarray:
+    """Per-sequence scores as per-row predictions."""
+    scores = scores.reshape(-1, problem.width).astype(np.float32)
+    return scores if problem.kind == "number" else softmax(scores)
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    weight: np.ndarray  # (features, outputs)
+    bias: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        features: Any,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        problem: Problem,
+        c: float,
+        deadline: float,
+    ) -> Self:
+        """Logistic or ridge regression; `c` is the inverse penalty, as in scikit-learn.
+
+        scikit-learn's own solvers cannot stop at a deadline, nor take a softmax across a row's options.
+        """
+        from scipy.optimize import minimize  # prediction does without it
+
+        shape = (features.shape[1] + 1, problem.outputs)
+        is_index = problem.kind != "number" and targets.ndim == 1
+        wanted = targets[:, None] == np.arange(problem.width) if is_index else targets.reshape(len(targets), -1)
+        centre, spread = (targets.mean(), targets.std() or 1.0) if problem.kind == "number" else (0.0, 1.0)
+        wanted = ((wanted - centre) / spread).astype(np.float32)
+
+        def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            table = flat.reshape(shape).astype(np.float32)
+            weight, bias = table[:-1], table[-1]
+            predictions = to_predictions(features @ weight + bias, problem)
+            errors = predictions - wanted
+            losses = errors**2 / 2 if problem.kind == "number" else -wanted * np.log(predictions + 1e-30)
+            errors = (errors * weights[:, None]).reshape(-1, problem.outputs)
+            loss = weights @ losses.sum(axis=1, dtype=float) + np.square(weight).sum(dtype=float) / (2 * c)
+            gradient = np.vstack([features.T @ errors + weight / c, errors.sum(axis=0)])
+            return loss / len(targets), gradient.ravel().astype(float) / len(targets)
+
+        def stop_at_deadline(_: np.ndarray) -> None:
+            if time.monotonic() > deadline:
+                raise StopIteration
+
+        options = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-5, "maxcor": 5}
+        start = np.zeros(shape).ravel()
+        found = minimize(
+            loss_and_gradient, start, jac=True, method="L-BFGS-B", callback=stop_at_deadline, options=options
+        )
+        table = found.x.reshape(shape) * spread
+        return cls(table[:-1].astype(np.float32), (table[-1] + centre).astype(np.float32))
+
+    @classmethod
+    def fit_dense(cls, features: np.ndarray, *arguments: Any) -> Self:
+        """Fit on centred features of unit mean length, so that one `c` suits every encoder."""
+        centre = features.mean(axis=0)
+        length = float(np.sqrt(features.var(axis=0).sum())) or 1.0
+        head = cls.fit((features - centre) / length, *arguments)
+        return cls(head.weight / length, head.bias - centre @ head.weight / length)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(state["weight"], state["bias"])
+
+    def state(self) -> State:
+        return {"weight": self.weight, "bias": self.bias}
+
+    def predict(self, features: Any, problem: Problem) -> np.ndarray:
+        return to_predictions(features @ self.weight + self.bias, problem)

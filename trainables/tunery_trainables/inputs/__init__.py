@@ -1,0 +1,1 @@
+"""From a table's cells to examples, and edits that keep their spans."""
