@@ -21,8 +21,9 @@ import torch
 
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.tokens import Tokens, starts_of
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.problems.classification import Classification
 
 SHAPES = {"minilm": (384, 6, 12), "base": (768, 12, 12), "large": (1024, 24, 16)}  # width, layers, heads
 VOCABULARY, PAD = 30_000, 1
@@ -66,7 +67,7 @@ def tunery_trial(job: Job) -> None:
 
     rows = [Example(str(number), ("",), number % 2) for number in range(len(sequences))]
     config = {"epochs": 1, "batch_size": job.batch, "pooling": "cls", "validate_every": job.rows}
-    model = OnRandomTokens(Problem("class", ("a", "b")), config, Backbone.load(job.model), job.device)
+    model = OnRandomTokens(Classification(("a", "b")), config, Backbone.load(job.model), job.device)
     list(model.fit(rows[: job.rows], rows[job.rows :], seed=0, deadline=math.inf))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from tunery.selection.estimates import compare, interval
 from tunery.selection.metrics import get_metric
-from tunery_trainables.decisions.blend import softmax
-from tunery_trainables.examples import Problem
+from tunery_trainables.decisions.calibration import softmax
+from tunery_trainables.problems.classification import Classification
+from tunery_trainables.problems.regression import Regression
 
 SAMPLES = 200
 POPULATION = 200_000
@@ -47,7 +48,7 @@ def draw(
 
 def coverage(name: str, shares: list[float], signal: float, groups: int, size: int) -> tuple[float, float]:
     rng = np.random.default_rng(0)
-    problem = Problem("class", tuple(map(str, range(len(shares))))) if shares else Problem("number")
+    problem = Classification(tuple(map(str, range(len(shares))))) if shares else Regression()
     metric = get_metric(name, problem)
     truth = compare(metric, *draw(rng, shares, signal, POPULATION, 1))
     held = []

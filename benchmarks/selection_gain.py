@@ -20,7 +20,7 @@ def gains(seed: int, trials: int, rows: int) -> list[float]:
     validation, test = [each[:rows] for each in candidates], [each[rows:] for each in candidates]
     naive = test[np.argmax([metric(targets[:rows], each) for each in validation])]
     chosen = [select(validation, targets[:rows], np.arange(rows), metric, method) for method in METHODS]
-    blended = [each.blend([test[member] for member in each.members]) for each in chosen]
+    blended = [each.decision.scores(each.blend([test[member] for member in each.members])) for each in chosen]
     return [metric(targets[rows:], each) - metric(targets[rows:], naive) for each in blended]
 
 

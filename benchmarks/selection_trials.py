@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunery_trainables.decisions.blend import softmax
-from tunery_trainables.examples import Problem
+from tunery_trainables.decisions.calibration import softmax
+from tunery_trainables.problems.base import Problem
+from tunery_trainables.problems.classification import Classification
 
 
 class Search(NamedTuple):
@@ -15,7 +16,7 @@ class Search(NamedTuple):
 
 
 def classes(count: int) -> Problem:
-    return Problem("class", tuple(map(str, range(count))))
+    return Classification(tuple(map(str, range(count))))
 
 
 def simulate(rng: np.random.Generator, trials: int, rows: int, width: int) -> Search:

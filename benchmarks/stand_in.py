@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tunery_trainables.config import Config, Workload
-from tunery_trainables.decisions.blend import softmax
+from tunery_trainables.decisions.calibration import softmax
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, Space, State
 

@@ -22,8 +22,9 @@ from tunery.data.settings import DataSettings
 from tunery.store.backbones import add_backbone, download
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.precision import has_bfloat16, reduced_precision
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.problems.base import Problem
 from tunery_trainables.training import loop as training
 
 CPU = torch.device("cpu")

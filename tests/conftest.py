@@ -21,7 +21,8 @@ from tunery.search.planning import space_of
 from tunery.store.backbones import add_backbone
 from tunery.sweep import load_sweep
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.kinds import PROBLEMS
 
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -140,7 +141,7 @@ def task():
 
         kind = {"choice": "choice", "options": "choice", "number": "number"}.get(shape, "class")
         rows = list(map(row, range(126)))
-        return Problem(kind, () if kind == "number" else ("a", "b", "c")), rows[:96], rows[96:]
+        return PROBLEMS[kind](() if kind == "number" else ("a", "b", "c")), rows[:96], rows[96:]
 
     return make
 

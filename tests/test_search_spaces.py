@@ -17,7 +17,8 @@ from tunery.store.run_folder import RunFolder
 from tunery.sweep import Sweep, Task, dump_sweep, load_sweep
 from tunery_trainables.config import Workload
 from tunery_trainables.encoders.word_vectors import SUFFIXES
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.classification import Classification
 
 FILES = sorted((Path(__file__).parents[1] / "search_spaces").glob("*.yaml"))
 SWEEPS = {file.stem: load_sweep(file, {}) for file in FILES}
@@ -132,7 +133,7 @@ def test_the_default_file_says_what_a_bare_run_does(tiny_backbone):
     assert written.model_dump(exclude=unset) == Sweep().model_dump(exclude=unset)
     assert written.seconds() == Sweep().seconds()
 
-    problem, rows = Problem("class", ("a", "b")), [Example("", ("text",), target) for target in (0, 1)]
+    problem, rows = Classification(("a", "b")), [Example("", ("text",), target) for target in (0, 1)]
     workload = Workload(problem, tiny_backbone(), 1000, 10.0, 0.0, 0, 1e11, 1e11)
 
     def starts_and_domains(task):

@@ -1,7 +1,6 @@
 import json
 import math
 import re
-from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -13,9 +12,11 @@ from tunery.cli.attention_command import attention
 from tunery.common.errors import InputError
 from tunery_trainables.assembly import assemble
 from tunery_trainables.decisions.blend import Blend
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.inputs.columns import Columns
-from tunery_trainables.model import FORMAT, MANIFEST, Model
+from tunery_trainables.migration import FORMAT
+from tunery_trainables.model import MANIFEST, Model
+from tunery_trainables.problems.classification import Classification
 
 ROW = {"text": "the parcel is ___", "pair": "my refund", "span": ["late"]}
 
@@ -23,7 +24,7 @@ ROW = {"text": "the parcel is ___", "pair": "my refund", "span": ["late"]}
 @pytest.fixture(scope="module")
 def folder(tiny_backbone, tmp_path_factory):
     """A model of two members, of which the second is fine-tuned."""
-    folder, problem = tmp_path_factory.mktemp("model"), Problem("class", ("a", "b"))
+    folder, problem = tmp_path_factory.mktemp("model"), Classification(("a", "b"))
     rows = [Example("", (word, "my refund"), n, spans=((0, 4),)) for n, word in enumerate(["late", "code"])] * 8
     tuning = {"learning_rate": 1e-2, "epochs": 5, "remove_articles": True, "mark_spans": True}
     members = []
@@ -35,7 +36,7 @@ def folder(tiny_backbone, tmp_path_factory):
         members.append({"family": family, "config": config, "backbone": place, "states": [family]})
     columns = Columns(text=("text",), pair="pair", spans=("filler",)).to_dict()
     manifest = {"format": FORMAT, "columns": columns, "members": members, "blend": Blend(weights=(1, 1)).to_dict()}
-    (folder / MANIFEST).write_text(json.dumps(manifest | asdict(problem)))
+    (folder / MANIFEST).write_text(json.dumps(manifest | problem.to_dict() | {"decision": {"name": "argmax"}}))
     return folder
 
 

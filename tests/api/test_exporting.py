@@ -13,18 +13,20 @@ import tunery
 from tunery.compression.int8 import stage_graph
 from tunery.store.files import link
 from tunery_trainables.assembly import assemble, check
-from tunery_trainables.decisions.blend import Blend, Rule
+from tunery_trainables.decisions.argmax import Argmax
+from tunery_trainables.decisions.blend import Blend
+from tunery_trainables.decisions.calibration import Calibration
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError
-from tunery_trainables.features.linear import to_predictions
 from tunery_trainables.inputs.columns import Columns
-from tunery_trainables.model import FORMAT, MANIFEST, Model
+from tunery_trainables.migration import FORMAT
+from tunery_trainables.model import MANIFEST, Model
 from tunery_trainables.preconditions import Given
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 TUNING = {"learning_rate": 1e-2, "epochs": 4}
-RULED = Blend(corrections=(Rule(2.0, (0.5, 0.0, -0.5)),), rule=Rule(0.7, (0.0, 1.0, 0.0)))
+RULED = Blend(corrections=(Calibration(2.0, (0.5, 0.0, -0.5)),), calibration=Calibration(0.7, (0.0, 1.0, 0.0)))
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def tuned(task, fit, tiny_backbone):
 def stored(tuned, tmp_path):
     """A model folder whose members are all the same fine-tuned model."""
 
-    def make(shape, architecture="bert", blend=None, members=1, **config):
+    def make(shape, architecture="bert", blend=None, decision=None, members=1, **config):
         (fitted, rows), folder = tuned(shape, architecture, **config), tmp_path / "model"
         link(getattr(fitted, "inner", fitted).backbone.folder, folder / "backbone")
         save_file(fitted.state(), folder / "state.safetensors")
@@ -54,6 +56,7 @@ def stored(tuned, tmp_path):
             "labels": fitted.problem.labels,
             "members": [member] * members,
             "blend": (blend or Blend(weights=(1.0,) * members)).to_dict(),
+            "decision": (decision or fitted.problem.default_decision()).to_dict(),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest))
         return Model(folder), rows
@@ -64,11 +67,11 @@ def stored(tuned, tmp_path):
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "distilbert", "electra"])
 def test_the_pipeline_repeats_the_model_with_its_decision_rule(architecture, pooling, stored, tmp_path):
-    model, rows = stored("text", architecture, RULED, pooling=pooling)
+    model, rows = stored("text", architecture, RULED, Argmax((0.3, 0.0, -1.0)), pooling=pooling)
     classify = pipeline("text-classification", str(tunery.export(model, tmp_path / "out")), top_k=None, batch_size=8)
     answers = [{it["label"]: it["score"] for it in row} for row in classify([row.segments[0] for row in rows])]
     found = [[answer[label] for label in model.problem.labels] for answer in answers]
-    np.testing.assert_allclose(found, model.predict_examples(rows), atol=1e-3)
+    np.testing.assert_allclose(found, model.decision.scores(model.predict_examples(rows)), atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", ["pair", "number", "choice"])
@@ -81,7 +84,7 @@ def test_pairs_numbers_and_options_are_exported(shape, stored, tmp_path):
     )
     with torch.no_grad():
         scores = AutoModelForSequenceClassification.from_pretrained(folder)(**inputs).logits.numpy()
-    np.testing.assert_allclose(to_predictions(scores, model.problem), model.predict_examples(rows), atol=1e-2)
+    np.testing.assert_allclose(model.problem.activate(scores), model.predict_examples(rows), atol=1e-2)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ from tunery.data.prepare import prepare
 from tunery.data.settings import DataSettings
 from tunery.data.splits import SPLITS, TOLERANCE, folds, stratified
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.classification import Classification
+from tunery_trainables.problems.regression import Regression
 
 
 def sides(table, **settings):
@@ -157,7 +159,7 @@ def test_a_sample_is_drawn_from_the_whole_file(labelled):
 
 
 @pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize("problem", [Problem("class", ("a", "b", "c")), Problem("number")])
+@pytest.mark.parametrize("problem", [Classification(("a", "b", "c")), Regression()])
 def test_folds_are_even_and_keep_groups_whole(seed, problem):
     targets = np.array([0] * 80 + [1] * 20 + [2])
     groups = np.arange(101) // 2 + 1

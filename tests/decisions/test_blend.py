@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from selection.samples import model, task
-from tunery_trainables.decisions.blend import Blend, Rule
+from tunery_trainables.decisions.blend import Blend
+from tunery_trainables.decisions.calibration import Calibration
 
 A, B, C = np.array([[[0.9, 0.1]], [[0.4, 0.6]], [[0.45, 0.55]]], dtype=np.float32)
 
@@ -28,18 +29,18 @@ def test_a_tied_vote_goes_to_the_higher_mean_probability_then_to_the_earlier_cla
 
 
 def test_corrections_come_before_the_mean_and_the_rule_after():
-    blend = Blend("mean", (1, 1), (Rule(temperature=2), Rule()), Rule(offsets=(0, np.log(2))))
+    blend = Blend("mean", (1, 1), (Calibration(temperature=2), Calibration()), Calibration(offsets=(0, np.log(2))))
     assert blend.corrections[0](A)[0] == pytest.approx([0.75, 0.25])
     assert blend([A, B])[0, 0] == pytest.approx(0.575 / (0.575 + 2 * 0.425))
-    assert blend.without_rule()([A, B])[0] == pytest.approx([0.65, 0.35])
+    assert blend.uncalibrated()([A, B])[0] == pytest.approx([0.65, 0.35])
 
 
 @pytest.mark.parametrize("how", ["mean", "logits", "vote"])
 def test_a_blend_survives_json_and_a_row_does_not_depend_on_its_batch(how):
     rng, targets = task(0, 50, [1 / 11] * 11)
     members = [model(rng, targets, [1 / 11] * 11, confidence=30) for _ in range(3)]  # with exact zeros
-    rule = Rule(1.7, tuple(rng.normal(size=11).tolist()))
-    blend = Blend(how, (3.0, 2.0, 1.0), (rule, Rule(), rule), rule)
+    rule = Calibration(1.7, tuple(rng.normal(size=11).tolist()))
+    blend = Blend(how, (3.0, 2.0, 1.0), (rule, Calibration(), rule), rule)
     assert Blend.from_dict(json.loads(json.dumps(blend.to_dict()))) == blend
     together = blend(members)
     assert together.dtype == np.float32

@@ -7,9 +7,10 @@ import tiny
 from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import FIXED_VECTORS, Shelf, forget_rows
 from tunery_trainables.encoders.packed import PackedEncoder
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.classification import Classification
 
-PROBLEM = Problem("class", tuple(tiny.TOPICS))
+PROBLEM = Classification(tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(100).values]
 TRAIN, VALIDATION = ROWS[:70], ROWS[70:]
 TUNING = {"learning_rate": 3e-3, "epochs": 2}

@@ -10,11 +10,12 @@ import torch
 import tiny
 from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import forget_rows
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.classification import Classification
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
-PROBLEM = Problem("class", tuple(tiny.TOPICS))
+PROBLEM = Classification(tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(500).values]
 TRAIN, VALIDATION = ROWS[:400], ROWS[400:]
 TUNING = {"learning_rate": 3e-3, "epochs": 4, "dropout": 0, "validate_every": 10}

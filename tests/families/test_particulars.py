@@ -10,8 +10,9 @@ import tiny
 from tunery_trainables.assembly import assemble, requirements
 from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.features.ngrams import count_ngrams
+from tunery_trainables.problems.classification import Classification
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("one_thread")
 def test_the_forests_arrays_predict_as_its_trees_do(fit, monkeypatch):
     trees, grow = [], DecisionTreeClassifier.fit
     monkeypatch.setattr(DecisionTreeClassifier, "fit", lambda *it: trees.append(grow(*it)) or trees[-1])
-    problem = Problem("class", ("absent", *tiny.TOPICS))
+    problem = Classification(("absent", *tiny.TOPICS))
     rows = [Example("", (text,), problem.labels.index(label)) for text, label in tiny.tickets(300).values]
     model = assemble("forest", {"trees": 7, "leaf_rows": 2}, problem, None)
     predictions = fit(model, rows[:200], rows[200:])[-1].predictions
@@ -29,7 +30,7 @@ def test_the_forests_arrays_predict_as_its_trees_do(fit, monkeypatch):
 
 
 def test_the_baselines_give_shares_and_even_guesses(fit):
-    problem, rows = Problem("class", ("a", "b")), [Example("", (str(n),), int(n % 4 == 0)) for n in range(2000)]
+    problem, rows = Classification(("a", "b")), [Example("", (str(n),), int(n % 4 == 0)) for n in range(2000)]
     majority, guess = (fit(assemble(name, {}, problem, None), rows, rows)[-1] for name in ("majority", "random"))
     assert np.unique(majority.predictions, axis=0).tolist() == [[0.75, 0.25]]
     assert guess.predictions.argmax(axis=1).mean() == pytest.approx(0.5, abs=0.04)

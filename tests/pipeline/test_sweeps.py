@@ -15,6 +15,7 @@ import pytest
 import tiny
 import tunery
 from commands import command, tunery_json
+from tunery.data.seen import is_seen
 from tunery.report.verdict import verdict
 from tunery.store.run_folder import RunFolder
 
@@ -87,7 +88,7 @@ def test_a_refit_trains_on_every_row_and_marks_the_scores(tasks):
     task, model = tasks[0].task("refit"), tunery.load(tasks[0].path, "refit")
     refits = {trial.number for trial in task.trials() if trial.refit_of is not None}
     assert {member["trial"] for member in model.manifest["members"]} == refits
-    assert np.isin(task.data.row_hashes("test"), model.seen_rows()).all()
+    assert is_seen(model, task.data.examples("test")).all()
     assert "before the refit" in verdict(task.outcome())[-1]
     assert tunery.evaluate(model, tiny.tickets(200, seed=1), quiet=True)["accuracy"] > 0.8
 

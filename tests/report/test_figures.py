@@ -10,19 +10,22 @@ from tunery.report.plots import Triangle, Triple
 from tunery.report.scales import Scale
 from tunery.report.wording import LONGEST_EXCERPT, excerpt, score
 from tunery.selection.metrics import LIMIT
-from tunery_trainables.examples import UNSEEN, Example, Problem
+from tunery_trainables.examples import UNSEEN, Example
+from tunery_trainables.problems.classification import Classification
+from tunery_trainables.problems.regression import Regression
 
 
-def evaluation(problem, targets, after, before=None):
+def evaluation(problem, targets, after, decided=None):
     examples = [Example(str(n), ("text",), target) for n, target in enumerate(targets)]
-    return Evaluation(problem, examples, np.array(targets), np.array(before or after), np.array(after))
+    decided = problem.default_decision().decide(np.array(after)) if decided is None else np.array(decided)
+    return Evaluation(problem, examples, np.array(targets), np.array(after), np.array(after), decided)
 
 
 @pytest.fixture
 def three():
     a, b, sure_of_b = [0.6, 0.3, 0.1], [0.2, 0.7, 0.1], [0.05, 0.9, 0.05]
     targets = [0, 0, 0, 1, 2, UNSEEN]
-    return evaluation(Problem("class", ("a", "b", "c")), targets, [a, a, b, b, sure_of_b, a], before=[a] * 6)
+    return evaluation(Classification(("a", "b", "c")), targets, [a, a, b, b, sure_of_b, a])
 
 
 def test_class_scores_count_an_unseen_class_as_an_error(three):
@@ -35,7 +38,7 @@ def test_class_scores_count_an_unseen_class_as_an_error(three):
 
 
 def test_confusion_before_and_after_the_rule(three):
-    classes = Classes(three)
+    classes = Classes(evaluation(three.problem, three.targets, [[0.6, 0.3, 0.1]] * 6, decided=three.decided))
     before, after = ([row.counts for row in classes.confusion(it).rows] for it in (classes.before, classes.after))
     assert before == [[3, 0, 0], [1, 0, 0], [1, 0, 0], [1, 0, 0]]
     assert after == [[2, 1, 0], [0, 1, 0], [0, 1, 0], [1, 0, 0]]
@@ -43,7 +46,7 @@ def test_confusion_before_and_after_the_rule(three):
 
 
 def test_a_huge_matrix_keeps_the_classes_with_errors():
-    problem = Problem("class", tuple(map(str, range(300))))
+    problem = Classification(tuple(map(str, range(300))))
     classes = Classes(evaluation(problem, [*range(300), 299, 299], np.eye(300)[[*range(300), 250, 250]]))
     confusion = classes.confusion(classes.after)
     assert len(confusion.columns) == LARGEST_MATRIX
@@ -61,7 +64,7 @@ def test_mistakes_come_most_confident_first(three):
 
 
 def test_numbers_have_largest_errors_and_keep_their_labels_private():
-    numbers = evaluation(Problem("number"), [1.0, 5.0, 3.0], [[2.0], [2.0], [3.0]])
+    numbers = evaluation(Regression(), [1.0, 5.0, 3.0], [[2.0], [2.0], [3.0]])
     assert [(it.example.id, it.size) for it in numbers.mistakes()] == [("1", 3), ("0", 1)]
     assert [mark[:2] for mark in numbers.scatter(each_row=True).series[0].marks] == [(2, 1), (2, 5), (3, 3)]
     assert not numbers.scatter(each_row=False)

@@ -12,7 +12,8 @@ from tunery.search.space import Space
 from tunery.store.task_folder import Sizes
 from tunery.sweep import Sweep, Task
 from tunery_trainables.config import Workload
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.classification import Classification
 
 SMALL, LARGE = SimpleNamespace(weights_per_token=11e6), SimpleNamespace(weights_per_token=302e6)
 GPU_NODE, LAPTOP = {"CPU": 8, "GPU": 1, "memory": 32e9}, {"CPU": 2, "memory": 16e9}
@@ -60,7 +61,7 @@ def test_default_models_grow_with_the_budget_and_follow_the_language():
 
 
 def test_a_model_that_is_only_read_leaves_memory_for_more_workers(tiny_backbone):
-    problem, rows = Problem("class", ("a", "b")), [Example("", ("text",), target) for target in (0, 1)]
+    problem, rows = Classification(("a", "b")), [Example("", ("text",), target) for target in (0, 1)]
     workload = Workload(problem, tiny_backbone("masked-bert"), 1000, 10.0, 0.0, 0, 1e11, 1e11)
 
     def memory(*families):

@@ -26,7 +26,7 @@ def end(proposer, trial, **changes):
 
 
 def train(plan, proposer, trial):
-    for report in TrialRun(TrialRequest(trial), task_rows(plan.task, plan.sweep), None, "cpu").reports():
+    for report in TrialRun(TrialRequest(trial), task_rows(plan.task, plan.sweep), None, "cpu").updates():
         if report.fit:
             plan.task.save_fit(trial, report.fit)
     end(proposer, report.trial)

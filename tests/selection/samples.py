@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from tunery_trainables.decisions.blend import softmax
-from tunery_trainables.examples import Problem
+from tunery_trainables.decisions.calibration import softmax
+from tunery_trainables.problems.classification import Classification
+from tunery_trainables.problems.regression import Regression
 
-NUMBER = Problem("number")
+NUMBER = Regression()
 
 
 def classes(count):
-    return Problem("class", tuple(map(str, range(count))))
+    return Classification(tuple(map(str, range(count))))
 
 
 def sure(decisions, width=2):

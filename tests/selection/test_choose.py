@@ -7,11 +7,13 @@ import pytest
 from selection.samples import NUMBER, classes, model, sure, task
 from tunery.selection.choose import METHODS, select
 from tunery.selection.methods import Evidence, greedy
-from tunery.selection.metrics import NAMES, get_metric
+from tunery.selection.metrics import get_metric
 from tunery.selection.resampling import deal_for_validation
-from tunery_trainables.decisions.blend import softmax
+from tunery_trainables.decisions.calibration import softmax
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery_trainables.examples import UNSEEN
+from tunery_trainables.problems.choice import MultipleChoice
+from tunery_trainables.problems.classification import Classification
 
 SHARES = [0.5, 0.3, 0.2]
 METRIC = get_metric(None, classes(3))
@@ -45,7 +47,7 @@ def test_auto_beats_the_best_single_model_on_test_rows():
         rng, targets = task(seed, 3300, SHARES)
         models = [model(rng, targets, SHARES, 1.4, rng.normal(size=3), rng.uniform(0.5, 3)) for _ in range(5)]
         selection = select([each[:300] for each in models], targets[:300], np.arange(300), METRIC)
-        ensemble = selection.blend([models[member][300:] for member in selection.members])
+        ensemble = selection.decision.scores(selection.blend([models[member][300:] for member in selection.members]))
         single = selection.best_single_blend([models[selection.best_single][300:]])
         assert METRIC(targets[300:], ensemble) > METRIC(targets[300:], single) + 0.05
 
@@ -116,11 +118,11 @@ def test_a_selection_is_repeatable_plain_data_and_leaves_its_input_alone(tmp_pat
 def test_choices_get_no_offsets():
     rng, targets = task(0, 1500, SHARES)
     models = [model(rng, targets, SHARES, bias=[2, 0, 0]) for _ in range(2)]
-    blend = select(models, targets, np.arange(1500), get_metric(None, Problem("choice", ("a", "b", "c")))).blend
-    assert not any(rule.offsets for rule in (*blend.corrections, blend.rule))
+    blend = select(models, targets, np.arange(1500), get_metric(None, MultipleChoice(("a", "b", "c")))).blend
+    assert not any(rule.offsets for rule in (*blend.corrections, blend.calibration))
 
 
-@pytest.mark.parametrize("name", NAMES["number"])
+@pytest.mark.parametrize("name", NUMBER.metrics)
 def test_numbers_are_averaged(name):
     rng = np.random.default_rng(0)
     targets = rng.normal(size=300)
@@ -135,7 +137,7 @@ def test_numbers_are_averaged(name):
 def test_awkward_inputs_give_a_usable_selection(seed):
     rng = np.random.default_rng(seed)
     rows, count, width = [1, 2, 3, 14, 40][seed % 5], rng.integers(1, 5), rng.choice([2, 2, 7])
-    names = [name for name in NAMES["class"] if name != "f1" or width == 2] + ["selection.samples:error_rate"]
+    names = [name for name in Classification.metrics if name != "f1" or width == 2] + ["selection.samples:error_rate"]
     targets = rng.integers(UNSEEN, rng.integers(0, width + 1), rows)
     kinds = [
         np.full((rows, width), 1 / width, dtype=np.float32),
@@ -174,6 +176,6 @@ def test_auto_takes_one_model_when_more_gain_nothing():
     rng, targets = np.random.default_rng(0), np.arange(200) % 2
     doubts = rng.uniform(0, 0.4, (4, 200, 1))
     perfect = list(np.abs(np.eye(2)[targets] - doubts).astype(np.float32))
-    metric = get_metric("accuracy", Problem("class", ("a", "b")))
+    metric = get_metric("accuracy", Classification(("a", "b")))
     assert len(select(perfect, targets, np.arange(200), metric, "greedy").members) > 1
     assert select(perfect, targets, np.arange(200), metric).method == "best single"

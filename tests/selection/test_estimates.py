@@ -4,8 +4,9 @@ from scipy import stats
 
 from selection.samples import NUMBER, classes, model, sure, task
 from tunery.selection.estimates import Slice, baseline, compare, interval, slice_scores, too_few
-from tunery.selection.metrics import NAMES, get_metric
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery.selection.metrics import get_metric
+from tunery_trainables.examples import UNSEEN
+from tunery_trainables.problems.classification import Classification
 
 ACCURACY = get_metric("accuracy", classes(2))
 
@@ -31,7 +32,7 @@ def test_copies_of_a_row_do_not_narrow_the_interval(name):
     assert interval(metric, targets[groups], predictions[groups], groups) == pytest.approx(once)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES["class"] if name != "log_loss"])
+@pytest.mark.parametrize("name", [name for name in Classification.metrics if name != "log_loss"])
 def test_a_perfect_score_on_few_rows_leaves_doubt(name):
     low, high = interval(get_metric(name, classes(2)), *wrong_on(20, []), np.arange(20))
     assert 0.4 < low < 0.9
@@ -53,7 +54,7 @@ def test_intervals_cover_the_truth_with_a_rare_class(name):
 def test_tiny_samples_give_finite_bounds_around_the_score(targets):
     targets, groups = np.array(targets), np.arange(len(targets))
     for problem in (classes(2), NUMBER):
-        for name in NAMES[problem.kind]:
+        for name in problem.metrics:
             metric, predictions = get_metric(name, problem), sure(groups % 2)[:, : problem.width]
             low, high = interval(metric, targets, predictions, groups)
             assert -np.inf < low <= metric(targets, predictions) <= high < np.inf
@@ -106,7 +107,7 @@ def test_each_slice_has_its_own_baseline():
 
 
 def test_equal_models_are_close_however_many_classes_there_are():
-    problem, targets = Problem("class", tuple(map(str, range(77)))), np.arange(231) % 77
+    problem, targets = Classification(tuple(map(str, range(77)))), np.arange(231) % 77
     predictions = np.eye(77, dtype=np.float32)[np.where(np.arange(231) % 5, targets, 0)]
     found = compare(get_metric("macro_f1", problem), targets, predictions, predictions, np.arange(231))
     assert -0.05 < found.low < 0 < found.high < 0.05

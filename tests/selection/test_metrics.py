@@ -7,9 +7,16 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from selection.samples import NUMBER, classes, model, sure, task
-from tunery.selection.metrics import NAMES, all_scores, get_metric
+from tunery.selection import metrics
+from tunery.selection.metrics import get_metric
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery_trainables.examples import UNSEEN
+from tunery_trainables.problems.choice import MultipleChoice
+from tunery_trainables.problems.classification import Classification
+
+
+def all_scores(problem, targets, predictions, positive=None):
+    return metrics.all_scores(problem, targets, predictions, problem.default_decision(), positive)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -56,7 +63,7 @@ def test_metrics_of_numbers_equal_scipy_with_ties():
     )
 
 
-@pytest.mark.parametrize("name", NAMES["class"])
+@pytest.mark.parametrize("name", Classification.metrics)
 @pytest.mark.parametrize("decision", [0, 1])
 def test_an_unseen_class_is_an_error_whatever_is_predicted(name, decision):
     metric = get_metric(name, classes(2))
@@ -74,7 +81,7 @@ def test_degenerate_rows_give_finite_scores(targets, value):
 
 
 def test_defaults_and_spellings():
-    problems = classes(2), Problem("choice", ("a", "b")), NUMBER
+    problems = classes(2), MultipleChoice(("a", "b")), NUMBER
     assert [get_metric(None, problem).name for problem in problems] == ["macro_f1", "accuracy", "spearman"]
     assert get_metric("Macro-F1", classes(2)).name == "macro_f1"
     assert get_metric("log-loss", classes(2)).sign == -1
@@ -82,8 +89,8 @@ def test_defaults_and_spellings():
 
 def test_an_obvious_positive_class_is_assumed():
     targets, predictions = np.array([0, 0, 1]), sure([0, 0, 0])
-    assert get_metric("f1", Problem("class", ("Yes", "no")))(targets, predictions) == 0.8
-    assert "f1" not in all_scores(Problem("class", ("cat", "dog")), targets, predictions)
+    assert get_metric("f1", Classification(("Yes", "no")))(targets, predictions) == 0.8
+    assert "f1" not in all_scores(Classification(("cat", "dog")), targets, predictions)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +99,8 @@ def test_an_obvious_positive_class_is_assumed():
         ("acuracy", classes(2), None, "Did you mean 'accuracy'"),
         ("rmse", classes(2), None, "cannot score a class"),
         ("f1", classes(3), None, "needs two classes"),
-        ("f1", Problem("class", ("cat", "dog")), None, "--positive"),
-        ("f1", Problem("class", ("cat", "dog")), "dgo", "Did you mean 'dog'"),
+        ("f1", Classification(("cat", "dog")), None, "--positive"),
+        ("f1", Classification(("cat", "dog")), "dgo", "Did you mean 'dog'"),
         ("no_such_module:score", classes(2), None, "Cannot import"),
         ("sklearn.metrics:accuracy_score", classes(2), None, r"predictions of shape \(rows, 2\)"),
     ],

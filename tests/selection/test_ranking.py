@@ -5,10 +5,8 @@ from selection.samples import NUMBER, classes, model, sure, task
 from tunery.selection.calibration import calibrate
 from tunery.selection.metrics import get_metric
 from tunery.selection.ranking import adjusted_score, collapsed, suggested_offsets
-from tunery.selection.resampling import Folds
-from tunery.selection.rules import fit_rule
-from tunery_trainables.decisions.blend import Rule
-from tunery_trainables.examples import Problem
+from tunery_trainables.decisions.calibration import Calibration
+from tunery_trainables.problems.choice import MultipleChoice
 
 SHARES = [0.6, 0.3, 0.1]
 ACCURACY = get_metric("accuracy", classes(3))
@@ -19,7 +17,7 @@ def test_the_adjusted_score_forgives_class_bias_and_over_confidence(name):
     rng, targets = task(0, 1000, SHARES)
     metric = get_metric(name, classes(3))
     good, weaker = model(rng, targets, SHARES, 1.8), model(rng, targets, SHARES, 1.3)
-    skewed = Rule(0.7, (-4, 3, 0))(good)
+    skewed = Calibration(0.7, (-4, 3, 0))(good)
     assert metric.sign * metric(targets, skewed) < metric.sign * metric(targets, weaker)
     assert adjusted_score(metric, targets, skewed) > adjusted_score(metric, targets, weaker)
     assert adjusted_score(metric, targets, skewed) == pytest.approx(adjusted_score(metric, targets, good), abs=0.02)
@@ -50,7 +48,7 @@ def test_suggested_offsets_undo_the_class_weights():
     rng, targets = task(0, 3000, SHARES)
     skewed = model(rng, targets, SHARES, bias=[-1.5, 0, 1.5])
     assert suggested_offsets(ACCURACY, targets, skewed) == pytest.approx([1.5, 0, -1.5], abs=0.2)
-    choices = get_metric(None, Problem("choice", ("a", "b", "c")))
+    choices = get_metric(None, MultipleChoice(("a", "b", "c")))
     assert not suggested_offsets(choices, targets, skewed).any()
 
 
@@ -67,19 +65,7 @@ def test_only_a_model_without_skill_has_collapsed():
     biased, noise = (model(rng, targets, SHARES, signal, bias=[12, 0, 0]) for signal in (1, 0.01))
     assert not biased.argmax(axis=1).any()
     assert not collapsed(classes(3), targets, biased)
-    assert collapsed(classes(3), targets, Rule(offsets=(3, 0, 0))(noise))
+    assert collapsed(classes(3), targets, Calibration(offsets=(3, 0, 0))(noise))
     assert collapsed(classes(3), targets, sure([1] * 300, 3))
     assert collapsed(NUMBER, np.arange(3.0), np.full((3, 1), 2.0))
     assert not collapsed(NUMBER, np.arange(3.0), np.array([[1.0], [3.0], [2.0]]))
-
-
-def rule_for(rows, **flaws):
-    rng, targets = task(0, rows, SHARES)
-    return fit_rule(ACCURACY, targets, model(rng, targets, SHARES, **flaws), Folds(targets, np.arange(rows), rng))
-
-
-def test_a_blend_gets_a_temperature_or_free_offsets_only_where_they_help():
-    assert rule_for(3000) == Rule()
-    assert rule_for(3000, confidence=3).temperature == pytest.approx(3, rel=0.1)
-    assert np.argmin(rule_for(3000, bias=[0, 2, 0]).offsets) == 1
-    assert rule_for(300, bias=[0, 2, 0]).offsets == ()

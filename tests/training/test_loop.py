@@ -7,13 +7,14 @@ import torch
 
 import tiny
 from tunery_trainables.classifier import Classifier
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.families.finetune import Finetune, _sample_each
+from tunery_trainables.problems.classification import Classification
 from tunery_trainables.training.optimizer import Group, Optimizer
 from tunery_trainables.training.schedules import Schedule
 from tunery_trainables.training.weighting import class_weights
 
-PROBLEM = Problem("class", tuple(tiny.TOPICS))
+PROBLEM = Classification(tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(260).values]
 TRAIN, VALIDATION = ROWS[:200], ROWS[200:]
 

@@ -14,12 +14,13 @@ from tunery_trainables.assembly import assemble
 from tunery_trainables.bases.transform import Transform
 from tunery_trainables.config import Workload
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.families.majority import Majority
+from tunery_trainables.problems.classification import Classification
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
-BINARY = Problem("class", ("0", "1"))
+BINARY = Classification(("0", "1"))
 CLEANING = ["remove_bullets", "expand_contractions", "remove_articles", "remove_stop_words", "remove_punctuation"]
 
 
@@ -247,5 +248,5 @@ def test_a_missing_extra_embedder_or_tagger_is_refused_before_training(monkeypat
 
 def test_transforms_import_nothing_heavy():
     heavy = "{'torch', 'spacy', 'sklearn', 'simplemma', 'transformers'} & set(sys.modules)"
-    code = f"import sys, tunery_trainables.transform as t; t.all_transforms(); sys.exit(str({heavy}) if {heavy} else 0)"
+    code = f"import sys, tunery_trainables.bases.transform as t; t.all_transforms(); sys.exit({heavy} or 0)"
     subprocess.run([sys.executable, "-P", "-c", code], check=True)

@@ -9,9 +9,10 @@ from tunery_trainables.bases.transform import Transform, all_transforms
 from tunery_trainables.config import Config, Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Space, get_family
 from tunery_trainables.preconditions import Given
+from tunery_trainables.problems.base import Problem
 
 
 @cache

@@ -8,8 +8,8 @@ from tunery_trainables.encoders.base import Encoder
 from tunery_trainables.encoders.batch import Batch
 from tunery_trainables.encoders.config import Pooling
 from tunery_trainables.encoders.inference import infer
-from tunery_trainables.examples import Problem
 from tunery_trainables.features.linear import LinearHead
+from tunery_trainables.problems.base import Problem
 from tunery_trainables.training.loop import Labelled
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tunery_trainables.examples import Problem
+from tunery_trainables.problems.base import Problem
 
 
 class Workload(NamedTuple):

@@ -1,11 +1,27 @@
 """The error that a user can fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
     """Something is wrong with the user's input. The message is one line: the cause, then the fix."""
+
+
+@contextmanager
+def naming_damage(file: Path) -> Iterator[None]:
+    """For reading a file that tunery wrote. Each format's library has errors of its own for a broken one."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(
+            f"{file} is damaged ({reason[:200]}). Restore it from a copy, or run the sweep anew."
+        ) from error
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:

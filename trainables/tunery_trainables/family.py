@@ -11,9 +11,10 @@ import numpy as np
 from tunery_trainables.config import Config, Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.plugins import import_object, modules_of
 from tunery_trainables.preconditions import Given
+from tunery_trainables.problems.base import Problem
 
 FAMILIES = "tunery_trainables.families"
 

@@ -12,15 +12,16 @@ from safetensors.numpy import load_file
 from tunery_trainables.assembly import assemble
 from tunery_trainables.caching import forget_rows
 from tunery_trainables.decisions.blend import Blend
+from tunery_trainables.decisions.kinds import load_decision
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.family import Family
 from tunery_trainables.inputs.columns import Columns
+from tunery_trainables.migration import FORMAT, migrated
+from tunery_trainables.problems.kinds import load_problem
 
-FORMAT = 1
 MANIFEST = "model.json"
-SEEN_ROWS = "seen_rows.npy"
 CHUNK = 4096  # rows predicted at once, which bounds memory
 
 
@@ -29,12 +30,14 @@ class Model:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).absolute()
-        self.manifest = json.loads((self.folder / MANIFEST).read_bytes())
-        if self.manifest["format"] > FORMAT:
+        stored = json.loads((self.folder / MANIFEST).read_bytes())
+        if stored["format"] > FORMAT:
             raise InputError(f"The model in {folder} was written by a newer tunery. Upgrade tunery to load it.")
+        self.manifest = migrated(stored)
         self.columns = Columns.from_dict(self.manifest["columns"])
-        self.problem = Problem(self.manifest["kind"], tuple(self.manifest["labels"]))
+        self.problem = load_problem(self.manifest)
         self.blend = Blend.from_dict(self.manifest["blend"])
+        self.decision = load_decision(self.manifest["decision"])
 
     @property
     def labels(self) -> list[Any]:
@@ -60,10 +63,8 @@ class Model:
         return np.concatenate(chunks)
 
     def decide(self, predictions: np.ndarray) -> list[Any]:
-        if self.problem.kind == "number":
-            return [float(str(number)) for number in predictions[:, 0]]  # only the digits that float32 has
-        labels = self.labels
-        return [labels[index] for index in predictions.argmax(axis=1)]
+        """The answers for what `predict_proba` gave. A metric that favours rare classes may overrule the likeliest."""
+        return self.problem.answers(self.decision.decide(predictions), self.labels)
 
     def output_columns(self, predictions: np.ndarray) -> dict[str, Any]:
         shares = {f"probability_{label}": predictions[:, n] for n, label in enumerate(self.problem.labels)}
@@ -73,10 +74,6 @@ class Model:
         """With its weights read now, so that it no longer matters what becomes of the folder."""
         self.predict_examples(self.columns.examples({name: ["a"] for name in self.columns.inputs}))
         return self
-
-    def seen_rows(self) -> np.ndarray:
-        """Hashes of the rows that this model was trained or selected on."""
-        return np.load(self.folder / SEEN_ROWS)
 
     @cached_property
     def members(self) -> list[list[Family]]:

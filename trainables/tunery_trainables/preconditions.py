@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import InputError, unknown
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.inputs.columns import name_key
+from tunery_trainables.problems.base import Problem
 
 
 class Given(NamedTuple):
@@ -20,15 +21,14 @@ class Given(NamedTuple):
     def absent_labels(self) -> list[str]:
         """The classes that no training row has."""
         present = {example.target for example in self.train}
-        labels = self.problem.labels if self.problem.kind == "class" else ()
-        return [label for number, label in enumerate(labels) if number not in present]
+        return [label for number, label in enumerate(self.problem.classes) if number not in present]
 
     def require_spans(self, parameter: str) -> None:
         if not self.train[0].spans:
             raise InputError(f"{parameter} needs marked spans. Name their columns as `spans`, or remove it.")
 
     def require_classes(self, parameter: str) -> None:
-        if self.problem.kind != "class":
+        if not self.problem.classes:
             raise InputError(f"{parameter} needs a task with classes. Remove it.")
 
     def require_label(self, parameter: str, label: str) -> None:

@@ -11,7 +11,8 @@ from tunery.common.errors import InputError
 from tunery.report.progress import Progress
 from tunery.store.files import replacing
 from tunery_trainables.bases.transform import unwrap
-from tunery_trainables.decisions.blend import Rule
+from tunery_trainables.decisions.argmax import Argmax
+from tunery_trainables.decisions.calibration import Calibration
 from tunery_trainables.encoders.layouts import LAYOUTS, can_pack
 from tunery_trainables.encoders.standard_head import with_standard_head
 from tunery_trainables.families.finetune import Finetune
@@ -29,8 +30,13 @@ def export(model: Any, out: str | Path, member: int | None = None, task: str | N
         raise InputError("This model is an ensemble. Make it one model with `tunery compress`, or pick a --member.")
     index = finetuned_member(model, member)
     tuned, blend = _plain(model, index), model.blend
-    rules = [*blend.corrections[index : index + 1], *[blend.rule] * is_single]
-    names = model.problem.labels if model.problem.kind == "class" else ("score",)
+    rules = list(blend.corrections[index : index + 1])
+    if is_single:
+        rules.append(blend.calibration)
+    # transformers answers with its highest score, so the decision's offsets can only go into the scores.
+    offsets = model.decision.offsets if is_single and isinstance(model.decision, Argmax) else ()
+    rules.append(Calibration(offsets=offsets))
+    names = model.problem.classes or ("score",)
     exported = with_standard_head(tuned.network.encoder, tuned.network.pooling, *_head(tuned, rules), names)
     exported.config.problem_type = "single_label_classification" if len(names) > 1 else "regression"
     length = min(tuned.config.max_length, tuned.backbone.max_length)
@@ -56,8 +62,8 @@ def _plain(model: Model, index: int) -> Finetune:
     return tuned
 
 
-def _head(tuned: Finetune, rules: list[Rule]) -> tuple[np.ndarray, np.ndarray]:
-    """The linear head, with the unit of a number and the decision rules folded in."""
+def _head(tuned: Finetune, rules: list[Calibration]) -> tuple[np.ndarray, np.ndarray]:
+    """The linear head, with the unit of a number and the calibrations folded in."""
     head, (centre, spread) = tuned.network.head, tuned.facts["scale"]
     weight, bias = to_array(head.weight) * spread, to_array(head.bias) * spread + centre
     for rule in rules:

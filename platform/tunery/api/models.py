@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tunery.common.errors import InputError
 from tunery.data import published
-from tunery.data.hashing import row_hashes
 from tunery.data.outputs import with_predictions
 from tunery.data.prepare import labelled_examples
 from tunery.data.roles import resolve
+from tunery.data.seen import is_seen
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_chunks, read_table
 from tunery.data.writing import write_csv
@@ -99,14 +98,14 @@ def evaluate(
         names = _input_names(model, text, pair)
         data = _as_trained(read_table(data, options, [*names.values(), label]), names)
     examples, notices = labelled_examples(data, model.columns, model.problem, label, options, labels)
-    if seen := int(np.isin(row_hashes(examples), model.seen_rows()).sum()):
+    if seen := int(is_seen(model, examples).sum()):
         notices.append(f"The model was trained or selected on {seen:,} of these rows, which flatters its scores.")
     for notice in notices:
         Progress(quiet).warn(notice)
     targets, predictions = model.problem.targets(examples), model.predict_examples(examples)
     own = get_metric(facts["metric"], model.problem, facts["positive"])
-    scores = all_scores(model.problem, targets, predictions, facts["positive"])
-    return {"rows": len(examples), own.name: own(targets, predictions), **scores}
+    scores = all_scores(model.problem, targets, predictions, model.decision, facts["positive"])
+    return {"rows": len(examples), own.name: own(targets, own.inputs(predictions, model.decision)), **scores}
 
 
 def _input_names(model: Model, text: Sequence[str], pair: str | None) -> dict[str, str]:

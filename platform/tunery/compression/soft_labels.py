@@ -43,11 +43,7 @@ def with_soft_labels(teacher: Model, rows: Iterable[Example], deadline: float) -
     labelled: list[Example] = []
     rows = iter(rows)
     while (not labelled or time.time() < deadline) and (chunk := list(islice(rows, CHUNK))):
-        for row, answer in zip(chunk, teacher.predict_examples(chunk), strict=True):
-            if teacher.problem.kind == "number":
-                labelled.append(row._replace(target=float(answer[0])))
-            else:
-                labelled.append(row._replace(target=int(answer.argmax()), shares=tuple(answer.tolist())))
+        labelled += map(teacher.problem.with_soft_label, chunk, teacher.predict_examples(chunk))
     return labelled
 
 

@@ -54,7 +54,9 @@ class Compression:
     ) -> None:
         self.source, self.members, self.run, self.task = source, members, run, run.task()
         self.scratch, self.budget, self.progress = scratch, budget, progress
-        self.seed, self.blend = run.manifest["sweep"]["seed"], Model(source.model).blend
+        served = Model(source.model)
+        # A student learns the ensemble's calibrated probabilities, so the same decision suits it.
+        self.seed, self.blend, self.decision = run.manifest["sweep"]["seed"], served.blend, served.decision
         settings = source.plan.settings | {"seeds": 1, "splits": 1, "refit": False}
         plan = replace(source.plan, settings=settings, folds=1, backbones={}, tokens=dict(source.plan.tokens))
         self.task.save_plan(plan, source.data)
@@ -98,7 +100,8 @@ class Compression:
         examples, predictions = task.judged_rows, blend(task.judged_predictions([trial]))
         targets, groups = task.data.problem.truth(examples)
         taught = self.blend(source.judged_predictions(self.members))
-        found = compare(task.metric, targets, predictions, taught, groups)
+        student, teacher = (task.metric.inputs(each, self.decision) for each in (predictions, taught))
+        found = compare(task.metric, targets, student, teacher, groups)
 
         def figures(score: float, model: Model) -> dict[str, float]:
             return {"score": score} | measure(model, examples)
@@ -110,7 +113,8 @@ class Compression:
         }
         own = {"compressed": figures(found.first, self._model(task, [trial], blend)), "against_source": asdict(found)}
         score: Any = trial.score and task.metric(*self._validation(trial, blend))
-        choice = Choice(Selection([0], blend, "compressed", score, 0, blend, score, {}), [trial], trial)
+        selection = Selection([0], blend, self.decision, "compressed", score, 0, blend, self.decision, score, {})
+        choice = Choice(selection, [trial], trial)
         task.save_plan(task.plan, task.data)
         publish(
             self.run, task, choice, {"compression": earlier | own, "best_single": single, "against_best_single": None}
@@ -119,7 +123,8 @@ class Compression:
 
     def _validation(self, trial: Trial, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
         predictions: Any = self.task.validation_predictions(trial)
-        return self.task.data.problem.targets(self.task.selection_rows), blend([predictions])
+        scores = self.task.metric.inputs(blend([predictions]), self.decision)
+        return self.task.data.problem.targets(self.task.selection_rows), scores
 
     def _distil(self, student: Student, backbone: str | None, unlabelled: list[Example]) -> Trial:
         source = self.source
@@ -157,5 +162,5 @@ class Compression:
 
     def _model(self, task: TaskFolder, members: list[Trial], blend: Blend) -> Model:
         folder = Path(tempfile.mkdtemp(dir=self.scratch), "model")
-        export_model(task, self.run.id, members, blend, None, folder)
+        export_model(task, self.run.id, members, blend, self.decision, None, folder)
         return Model(folder)

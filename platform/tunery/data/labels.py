@@ -14,8 +14,12 @@ from tunery.data.limits import MAX_CLASSES
 from tunery.data.numbers import parse_numbers
 from tunery.data.wording import listing
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery_trainables.examples import UNSEEN
 from tunery_trainables.inputs.columns import Columns
+from tunery_trainables.problems.base import Problem
+from tunery_trainables.problems.choice import MultipleChoice
+from tunery_trainables.problems.classification import Classification
+from tunery_trainables.problems.regression import Regression
 
 _ERROR_CELL = re.compile(r"#(n/a|div/0!|name\?|(null|num|ref|value)!)")  # a spreadsheet's, which is no label
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
@@ -56,7 +60,7 @@ def class_problem(labels: pd.Series) -> tuple[Problem, list[str]]:
     if len(merged) > 5:
         merged[5:] = [f"{len(merged) - 5} more classes have several spellings."]
     sizes = {name: spellings[label_key(name)].total() for name in names}
-    return Problem("class", tuple(names)), merged + _likely_typos(sizes)
+    return Classification(tuple(names)), merged + _likely_typos(sizes)
 
 
 def _likely_typos(sizes: dict[str, int]) -> list[str]:
@@ -102,17 +106,17 @@ def choice_problem(table: pd.DataFrame, label: str, columns: Columns) -> Problem
             f"The labels {listing(sorted(keys))} may count the options from 0 or from 1. "
             "Write them as letters or as the options' column names."
         )
-    return Problem("choice", fitting[0] if fitting else columns.options)
+    return MultipleChoice(fitting[0] if fitting else columns.options)
 
 
 def targets(table: pd.DataFrame, label: str, columns: Columns, problem: Problem, decimal: str | None) -> np.ndarray:
     """A float per row: a number, or the index of a class or an option. NaN stands for no label."""
-    if problem.kind == "number":
+    if isinstance(problem, Regression):
         return parse_numbers(table[label], decimal)
     index = {label_key(name): float(position) for position, name in enumerate(problem.labels)} | {"": np.nan}
     codes, spellings = pd.factorize(table[label])
     found = np.array([index.get(label_key(spelling), UNSEEN) for spelling in spellings], dtype=float)[codes]
-    if problem.kind == "choice":
+    if columns.options:
         for row in np.flatnonzero(found == UNSEEN):
             found[row] = _option_by_text(table.iloc[row], label, columns)
     return found

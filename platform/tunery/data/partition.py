@@ -8,12 +8,12 @@ from tunery.data.hashing import row_hashes
 from tunery.data.numbers import parse_times
 from tunery.data.settings import DataSettings
 from tunery.data.splits import SPLITS, TRAIN, VALIDATION
-from tunery.data.task import GROUP, HASH, TARGET
+from tunery.data.task import GROUP, HASH, SPARE, TARGET
 from tunery.data.wording import counted, listing
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import Problem
 from tunery_trainables.inputs.columns import Columns
 from tunery_trainables.inputs.spans import NOT_FOUND
+from tunery_trainables.problems.base import Problem
 
 _TEXT_GROUP = "__text_group__"
 MOST_HELD_OUT = 5000  # pins an accuracy to about a point
@@ -53,13 +53,13 @@ def _own_groups(tables: list[pd.DataFrame], column: str, hashes: np.ndarray) -> 
 
 
 def _strata(table: pd.DataFrame, problem: Problem) -> np.ndarray:
-    return np.zeros(len(table)) if problem.kind == "number" else table[TARGET].to_numpy()
+    return problem.strata(table[TARGET].to_numpy())
 
 
 def partition(
     tables: dict[str, pd.DataFrame], columns: Columns, problem: Problem, settings: DataSettings
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The three splits, and notices. Those that `tables` lacks are held out from its training rows."""
+    """The splits and the spare rows, and notices. Splits that `tables` lacks are held out from its training rows."""
     grouped, notices = with_groups(list(tables.values()), columns, problem, settings, len(tables) < 3)
     given = dict(zip(tables, grouped, strict=True))
     pool = given.pop("train")
@@ -71,25 +71,29 @@ def partition(
     frames = {name: given.get(name, pool[side == number]) for number, name in enumerate(SPLITS)}
     if (settings.time or settings.group) and any(shares):
         frames["train"] = _without_copies(frames["train"], pool[side != TRAIN], notices)
+    left_out = pool[side == TRAIN].drop(frames["train"].index)
     if not len(frames["validation"]) or (settings.time and shares[1] and not len(frames["test"])):
         raise _too_few(pool, settings)
     if shares[1] and not len(frames["test"]):
         notices.append("There are too few rows or groups to hold out a test split.")
     notices += _leaks(frames, settings)
 
-    # Every trial predicts the held-out rows. The spare ones stay unused, so that no row changes its split.
+    # Every trial predicts the held-out rows. The spare ones wait for a refit, so that no row changes its split.
     limits = {name: MOST_HELD_OUT for name in SPLITS[1:] if name not in given}
     limits = {name: most for name, most in limits.items() if f"{name}_share" not in settings.model_fields_set}
+    spare = [pool[:0]]
     for name, most in (limits | {"train": settings.max_rows or len(pool)}).items():
         if len(rows := frames[name]) > most:
-            frames[name] = rows.iloc[
-                splits.sample(rows[HASH].to_numpy(), _strata(rows, problem), most, settings.split_seed)
-            ]
+            kept = splits.sample(rows[HASH].to_numpy(), _strata(rows, problem), most, settings.split_seed)
+            frames[name] = rows.iloc[kept]
+            if name != "train":
+                spare.append(rows.drop(frames[name].index))
             notices.append(
                 f"Training uses a sample of {most:,} of the {len(rows):,} training rows."
                 if name == "train"
                 else f"A sample of {most:,} of the {len(rows):,} {name} rows is used. Set --{name}-share to use all."
             )
+    frames[SPARE] = pd.concat([*spare, left_out])
     return {name: frame.drop(columns=_TEXT_GROUP) for name, frame in frames.items()}, notices
 
 

@@ -17,11 +17,13 @@ from tunery.data.partition import partition, with_groups
 from tunery.data.settings import DataSettings, ReadOptions
 from tunery.data.splits import SPLITS
 from tunery.data.tables import read_table, source_splits
-from tunery.data.task import GROUP, HASH, TARGET, TaskData, to_examples
+from tunery.data.task import GROUP, HASH, SPARE, TARGET, TaskData, to_examples
 from tunery.data.wording import counted, listing
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import UNSEEN, Example, Problem
+from tunery_trainables.examples import UNSEEN, Example
 from tunery_trainables.inputs.columns import Columns, cell_text, find_column, require_column
+from tunery_trainables.problems.base import Problem
+from tunery_trainables.problems.regression import Regression
 
 
 def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyType({})) -> TaskData:
@@ -57,10 +59,10 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
 
     frames, found = partition(tables, columns, problem, settings)
     notices += found + ["The training pairs have one class, so the other is sampled: see `negatives`."] * positives_only
-    if problem.kind == "class" and not positives_only:
+    if problem.classes and not positives_only:
         problem = _keep_trained_classes(frames, problem)
         _check_variety(frames["train"], label, problem)
-    if problem.kind == "class":
+    if problem.classes:
         notices += _class_notices(frames, label, problem)
     sample = frames["train"].sample(min(500, len(frames["train"])), random_state=0)
     english = is_english(text for name in columns.inputs for text in sample[name].tolist())
@@ -68,7 +70,8 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     source = settings.unlabelled if given.get("unlabelled") is None else given["unlabelled"]
     unlabelled = None if source is None else unlabelled_rows(source, columns, settings, frames, notices)
     name = known.name if known else None
-    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, "validation" in tables)
+    spare, own_validation = frames.pop(SPARE), "validation" in tables
+    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, own_validation, spare)
 
 
 def unlabelled_rows(
@@ -91,7 +94,7 @@ def unlabelled_rows(
 
 def _label_values(source: object, label: str, problem: Problem) -> list[Any] | None:
     """A DataFrame's numbers and truth values come back as such, so that `predictions == frame.label` works."""
-    if not isinstance(source, pd.DataFrame) or problem.kind == "number" or label not in source:
+    if not isinstance(source, pd.DataFrame) or not problem.labels or label not in source:
         return None
     if not pd.api.types.is_numeric_dtype(source[label]):
         return None
@@ -116,7 +119,7 @@ def labelled_examples(
     notices: list[str] = []
     table = _labelled(table, "evaluated", label, columns, problem, options, notices)
     (table,), found = with_groups([table], columns, problem, DataSettings(), to_split=False)
-    if (table[TARGET] == UNSEEN).all() and problem.kind == "class":
+    if (table[TARGET] == UNSEEN).all() and problem.classes:
         raise InputError(
             f"No label in column {label!r} ({listing(list(table[label].unique()))}) is a class of the model "
             f"({listing(problem.labels)}). Name the right column with --label."
@@ -192,7 +195,7 @@ def _encoding_notices(tables: dict[str, pd.DataFrame]) -> list[str]:
 
 def _problem(train: pd.DataFrame, label: str, columns: Columns, settings: DataSettings) -> tuple[Problem, list[str]]:
     if settings.regression:
-        return Problem("number"), []
+        return Regression(), []
     if columns.options:
         return choice_problem(train, label, columns), []
     return class_problem(train[label])
@@ -219,7 +222,7 @@ def _labelled(
 
 
 def _check_variety(train: pd.DataFrame, label: str, problem: Problem) -> None:
-    if len(problem.labels) == 1 or (problem.kind == "number" and train[TARGET].nunique() == 1):
+    if len(problem.labels) == 1 or (not problem.labels and train[TARGET].nunique() == 1):
         kind = "class" if problem.labels else "value"
         raise InputError(
             f"The training rows have only one {kind} in column {label!r}, {train[label].iloc[0]!r}. "
@@ -248,7 +251,7 @@ def _class_notices(frames: dict[str, pd.DataFrame], label: str, problem: Problem
 
 def _unseen(frame: pd.DataFrame, split: str, label: str, problem: Problem) -> list[str]:
     unseen = frame[frame[TARGET] == UNSEEN]
-    if problem.kind != "class" or not len(unseen):
+    if not problem.classes or not len(unseen):
         return []
     names = listing(sorted(unseen[label].str.strip().unique()))
     return [f"A label that training lacks ({names}) counts as an error in {counted(len(unseen), split + ' row')}."]

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tunery.data.hashing import hash_uniform, row_hashes
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
+from tunery_trainables.problems.base import Problem
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -83,9 +84,7 @@ def folds(examples: Sequence[Example], problem: Problem, k: int, seed: int) -> n
     groups = np.array([example.group for example in examples], dtype=np.int64)
     if not groups.any():  # examples that were never grouped
         groups = row_hashes(examples)
-    strata = problem.targets(examples)
-    if problem.kind == "number":
-        strata = np.searchsorted(np.quantile(strata, [0.2, 0.4, 0.6, 0.8]), strata)
+    strata = problem.fold_strata(problem.targets(examples))
     keys, group_of, sizes, stratum = _describe(groups, strata)
     fold = np.empty(len(keys), dtype=np.int64)
     order = np.lexsort((hash_uniform(keys, seed, "folds"), -sizes, stratum))

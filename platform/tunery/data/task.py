@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +12,16 @@ from xxhash import xxh3_128
 
 from tunery.data.hashing import mix
 from tunery.data.splits import SPLITS
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.errors import naming_damage
+from tunery_trainables.examples import Example
 from tunery_trainables.inputs.columns import Columns
+from tunery_trainables.problems.base import Problem
+from tunery_trainables.problems.kinds import load_problem
 
 # Kept beside the user's columns, under names that none of them has.
 TARGET, GROUP, HASH = OWN_COLUMNS = ["__target__", "__group__", "__hash__"]
 UNLABELLED = "unlabelled"  # rows for pseudo-labelling and distilling, which belong to no split
+SPARE = "spare"  # labelled rows that the split left out, and that only a refit learns from
 
 
 def to_examples(frame: pd.DataFrame, columns: Columns, problem: Problem) -> list[Example]:
@@ -25,8 +29,7 @@ def to_examples(frame: pd.DataFrame, columns: Columns, problem: Problem) -> list
     examples = columns.examples(frame)
     has_ids = columns.id in frame.columns
     ids = [example.id for example in examples] if has_ids else map(str, (frame.index + 1).tolist())
-    kind = float if problem.kind == "number" else int
-    targets = [None if target != target else kind(target) for target in frame[TARGET].tolist()]
+    targets = [None if target != target else problem.target_type(target) for target in frame[TARGET].tolist()]
     rows = zip(examples, ids, targets, frame[GROUP].tolist(), strict=True)
     return [Example(name, it.segments, target, group, *it[4:]) for it, name, target, group in rows]
 
@@ -43,22 +46,28 @@ class TaskData:
     label_values: list[Any] | None = None  # the classes as a DataFrame had them, if not as text
     unlabelled: pd.DataFrame | None = field(default=None, repr=False)
     own_validation: bool = False  # the user or the source chose the validation rows
+    spare: pd.DataFrame | None = field(default=None, repr=False)
     _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
 
     def examples(self, split: str) -> list[Example]:
         if split not in self._examples:
-            self._examples[split] = to_examples(self._all_frames()[split], self.columns, self.problem)
+            self._examples[split] = to_examples(self.frame(split), self.columns, self.problem)
         return self._examples[split]
 
     def _all_frames(self) -> dict[str, pd.DataFrame]:
-        return self.frames | {UNLABELLED: self.frames["train"][:0] if self.unlabelled is None else self.unlabelled}
+        others = {UNLABELLED: self.unlabelled, SPARE: self.spare}
+        return self.frames | {name: self.frames["train"][:0] if it is None else it for name, it in others.items()}
+
+    def frame(self, split: str) -> pd.DataFrame:
+        """A split, the unlabelled rows or the spare ones."""
+        return self._all_frames()[split]
 
     def table(self, split: str) -> pd.DataFrame:
         """The used columns and the label, as the user wrote them; all columns of an unlabelled test file."""
         return self.frames[split].drop(columns=OWN_COLUMNS).reset_index(drop=True)
 
     def row_hashes(self, split: str) -> np.ndarray:
-        return self.frames[split][HASH].to_numpy()
+        return self.frame(split)[HASH].to_numpy()
 
     def row_keys(self, split: str) -> np.ndarray:
         """Equal for two rows with the same inputs and the same target."""
@@ -67,8 +76,9 @@ class TaskData:
     def fingerprints(self) -> dict[str, str]:
         """A digest of each split's inputs and targets, in order."""
         digests = {}
-        for split, frame in self._all_frames().items():
-            digest = xxh3_128(json.dumps(asdict(self.problem)).encode())
+        for split in (*SPLITS, UNLABELLED):
+            frame = self.frame(split)
+            digest = xxh3_128(json.dumps(self.problem.to_dict()).encode())
             digest.update(frame[TARGET].fillna(np.inf).to_numpy(dtype="<f8").tobytes())
             for name in self.columns.inputs:
                 digest.update("\x1f".join([*frame[name].str.strip().tolist(), "\x1e"]).encode())
@@ -84,17 +94,18 @@ class TaskData:
             name: getattr(self, name)
             for name in ("label", "english", "notices", "published", "label_values", "own_validation")
         }
-        facts |= {"columns": self.columns.to_dict(), "problem": asdict(self.problem)}
+        facts |= {"columns": self.columns.to_dict(), "problem": self.problem.to_dict()}
         (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        facts = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+        with naming_damage(folder / "task.json"):
+            facts = json.loads((folder / "task.json").read_text(encoding="utf-8"))
         facts["columns"] = Columns.from_dict(facts["columns"])
-        facts["problem"] = Problem(facts["problem"]["kind"], tuple(facts["problem"]["labels"]))
-        if (file := folder / f"{UNLABELLED}.parquet").exists():
-            facts[UNLABELLED] = pd.read_parquet(file)
-        return cls(frames={split: pd.read_parquet(folder / f"{split}.parquet") for split in SPLITS}, **facts)
+        facts["problem"] = load_problem(facts["problem"])
+        others = [name for name in (UNLABELLED, SPARE) if (folder / f"{name}.parquet").exists()]
+        facts |= {name: _read_frame(folder / f"{name}.parquet") for name in others}
+        return cls(frames={split: _read_frame(folder / f"{split}.parquet") for split in SPLITS}, **facts)
 
     def describe(self) -> list[str]:
         """What was understood, a line per topic."""
@@ -105,25 +116,15 @@ class TaskData:
             rows += f"; {len(self.unlabelled):,} more without labels"
         roles = self.columns.to_dict() | {"label": self.label}
         named = "; ".join(f"{role} = {_joined(names)}" for role, names in roles.items() if names)
-        return [f"Rows: {rows}", f"Columns: {named}", *self._describe_targets()]
-
-    def _describe_targets(self) -> list[str]:
-        targets, labels = self.frames["train"][TARGET], self.problem.labels
         inputs = "text pairs" if self.columns.pair else "texts"
         inputs += " with marked spans" if self.columns.spans else ""
-        if self.problem.kind == "number":
-            spread = f"{targets.min():.4g} to {targets.max():.4g}, mean {targets.mean():.4g}"
-            return [f"Task: regression on {inputs}", f"Target: {spread}"]
-        shares = np.bincount(targets.astype(int), minlength=len(labels)) / len(targets)
-        balance = [f"{labels[index]} {shares[index]:.1%}" for index in np.argsort(-shares, kind="stable")]
-        if len(balance) > 12:
-            balance[8:-2] = ["..."]
-        if self.problem.kind == "choice":
-            return [f"Task: a choice among {len(labels)} options", f"Answers: {', '.join(balance)}"]
-        return [
-            f"Task: classification of {inputs} into {len(labels)} classes",
-            f"Classes: {', '.join(balance)}",
-        ]
+        task = self.problem.describe(inputs, self.frames["train"][TARGET].to_numpy())
+        return [f"Rows: {rows}", f"Columns: {named}", *task]
+
+
+def _read_frame(file: Path) -> pd.DataFrame:
+    with naming_damage(file):
+        return pd.read_parquet(file)
 
 
 def _joined(names: str | Sequence[str]) -> str:

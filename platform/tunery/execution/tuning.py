@@ -10,6 +10,7 @@ import ray
 from ray import tune
 
 from tunery.data.splits import folds
+from tunery.data.task import SPARE
 from tunery.execution.capacity import Capacity
 from tunery.execution.fitting import Fold, TaskRows
 from tunery.execution.recorder import Pruner, Recorder, StopWaiting
@@ -22,7 +23,6 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery.sweep import Sweep
-from tunery_trainables.examples import UNSEEN
 
 
 def tune_run(
@@ -76,9 +76,9 @@ def task_rows(task: TaskFolder, sweep: Sweep, refit: bool = False) -> TaskRows:
     else:
         examples = validation + train
         if refit:  # it comes after selection, and is the only kind of trial that is given test labels
-            examples += test if task.has_test_labels else []
+            examples += data.examples(SPARE) + (test if task.has_test_labels else [])
         parts = [(np.arange(0 if refit else len(validation), len(examples)), np.arange(len(validation)))]
-    learnable = (data.problem.targets(examples) != UNSEEN) | (data.problem.kind == "number")
+    learnable = data.problem.learnable(data.problem.targets(examples))
     return TaskRows(
         metric=task.metric,
         examples=examples,

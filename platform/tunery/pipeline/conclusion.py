@@ -64,7 +64,7 @@ def publish(run: RunFolder, task: TaskFolder, choice: Choice, findings: dict[str
         **_judge(task, choice),
         **findings,
     }
-    export_model(task, run.id, served, blend, outcome)
+    export_model(task, run.id, served, blend, selection.decision, outcome)
     if len(task.data.frames["test"]):
         # A refit has seen labelled test rows, so the file holds what the members said before it.
         predicting = choice.members if task.has_test_labels else served
@@ -76,13 +76,14 @@ def publish(run: RunFolder, task: TaskFolder, choice: Choice, findings: dict[str
 def export_first_model(run: RunFolder, task: TaskFolder) -> None:
     """So that a usable model exists from the moment that one trial has finished."""
     if first := next((trial for trial in task.trials() if trial.usable and task.has_weights(trial)), None):
-        export_model(task, run.id, [first], Blend(), None)
+        export_model(task, run.id, [first], Blend(), task.data.problem.default_decision(), None)
 
 
 def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     """Scores on the test rows. Without labelled ones, only the comparison with the majority class is made."""
     selection, metric, tested = choice.selection, task.metric, task.has_test_labels
-    examples, predictions = task.judged_rows, selection.blend(task.judged_predictions(choice.members))
+    examples = task.judged_rows
+    predictions = metric.inputs(selection.blend(task.judged_predictions(choice.members)), selection.decision)
     targets, groups = metric.problem.truth(examples)
     majority = baseline(metric.problem, targets)
     single = _summary(task, choice.best_single) | {
@@ -107,6 +108,7 @@ def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
     if not tested:
         return judged
     alone = selection.best_single_blend(task.judged_predictions([choice.best_single]))
+    alone = metric.inputs(alone, selection.best_single_decision)
     return judged | {
         "test": metric(targets, predictions),
         "interval": interval(metric, targets, predictions, groups),

@@ -52,7 +52,7 @@ class MixUp(NamedTuple):
 class Classes:
     def __init__(self, evaluation: Evaluation) -> None:
         self.label, self.targets, self.width = evaluation.label, evaluation.targets, evaluation.problem.width
-        self.before, self.after = evaluation.before.argmax(axis=1), evaluation.after.argmax(axis=1)
+        self.before, self.after = evaluation.after.argmax(axis=1), evaluation.decided
         self.changed = int(np.sum(self.before != self.after))
         # A tally keeps the unseen class last, which is where UNSEEN points as an index.
         self._unseen = [UNSEEN] if UNSEEN in self.targets else []

@@ -8,8 +8,10 @@ import numpy as np
 from tunery.report.importance import equal_groups
 from tunery.report.plots import Mark, Plot, Series, diagonal
 from tunery.store.task_folder import TaskFolder
+from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
-from tunery_trainables.examples import UNSEEN, Example, Problem
+from tunery_trainables.examples import UNSEEN, Example
+from tunery_trainables.problems.base import Problem
 
 MOST_MISTAKES = 20
 MOST_DOTS = 1000
@@ -28,22 +30,29 @@ class Evaluation:
     problem: Problem
     examples: list[Example]
     targets: np.ndarray
-    before: np.ndarray  # with no temperature or offset
+    before: np.ndarray  # calibration
     after: np.ndarray
+    decided: np.ndarray
 
     @classmethod
-    def of(cls, task: TaskFolder, blend: Blend) -> Self:
+    def of(cls, task: TaskFolder, blend: Blend, decision: Decision) -> Self:
         examples, members = task.judged_rows, task.judged_predictions(task.members())
-        problem = task.data.problem
-        return cls(problem, examples, problem.targets(examples), blend.without_rule()(members), blend(members))
+        problem, predictions = task.data.problem, blend(members)
+        return cls(
+            problem,
+            examples,
+            problem.targets(examples),
+            blend.uncalibrated()(members),
+            predictions,
+            decision.decide(predictions),
+        )
 
     def mistakes(self) -> list[Mistake]:
-        if self.problem.kind == "number":
-            predicted = self.after[:, 0]
-            sizes = np.abs(predicted - self.targets)
+        predicted = self.decided
+        if self.problem.probabilistic:
+            sizes = self.after[np.arange(len(predicted)), predicted] * (predicted != self.targets)
         else:
-            predicted = self.after.argmax(axis=1)
-            sizes = self.after.max(axis=1) * (predicted != self.targets)
+            sizes = np.abs(predicted - self.targets)
         return [
             Mistake(self.examples[row], self.targets[row].item(), predicted[row].item(), sizes[row].item())
             for row in np.argsort(-sizes, kind="stable")[:MOST_MISTAKES]
@@ -54,7 +63,7 @@ class Evaluation:
         return "(unseen class)" if target == UNSEEN else self.problem.labels[target]
 
     def calibration(self) -> Plot:
-        stages = [("before the rule", "muted", self.before), ("after the rule", "c0", self.after)]
+        stages = [("before calibration", "muted", self.before), ("after calibration", "c0", self.after)]
         if np.array_equal(self.before, self.after):
             stages = [("the model", "c0", self.after)]
         series = []
@@ -63,7 +72,7 @@ class Evaluation:
             series.append(Series(f"{name}: off by {gap:.3f} on average", style, "trace", marks))
         low = min(min(mark.x, mark.y) for each in series for mark in each.marks)
         ideal = diagonal("ideal", min(low, 0.9), 1)
-        return Plot("probability of the predicted class", "share that is right", [ideal, *series])
+        return Plot("probability of the likeliest class", "share that is right", [ideal, *series])
 
     def scatter(self, each_row: bool) -> Plot:
         """Predicted against true numbers. A row's label is one of its cells, so it can be kept out."""

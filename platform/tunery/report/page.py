@@ -50,12 +50,13 @@ def _view(task: TaskFolder) -> dict[str, Any]:
     if not outcome:
         return view
     model = Model(task.model)
-    evaluation = Evaluation.of(task, model.blend)
+    evaluation = Evaluation.of(task, model.blend, model.decision)
     return view | {
         "verdict": verdict(outcome),
         "blend": model.blend,
+        "decision": model.decision,
         "evaluation": evaluation,
-        "classes": None if model.problem.kind == "number" else Classes(evaluation),
+        "classes": Classes(evaluation) if model.problem.labels else None,
         "lengths": input_lengths(model, evaluation.examples),
     }
 

@@ -119,7 +119,7 @@ class Search:
     def _weights(self) -> dict[int, tuple[float, ...]]:
         """Each class's weight, by trial number."""
         problem = self.metric.problem
-        if problem.kind != "class":
+        if not problem.classes:
             return {}
         targets = self.task.data.frames["train"][TARGET].to_numpy(int)
         return {

@@ -13,7 +13,7 @@ from tunery.search.domains import Choices, Domain, Exponent, PerClass, Weight, p
 from tunery.sweep import explain
 from tunery_trainables.assembly import config_type
 from tunery_trainables.errors import unknown
-from tunery_trainables.examples import Problem
+from tunery_trainables.problems.base import Problem
 
 CLASS_WEIGHTS = "class_weights"
 NAMED_EXPONENTS = {"none": 0.0, None: 0.0, "balanced": 1.0}
@@ -30,7 +30,7 @@ def domain_of(family: str, name: str, setting: Any, problem: Problem, rows: np.n
         raise unknown(f"{family} parameter", name, parameter_names(family))
     if name != CLASS_WEIGHTS:
         return parse_domain(name, setting, partial(_checked, family, problem, name))
-    if problem.kind != "class":
+    if not problem.classes:
         raise InputError("class_weights needs a task with classes. Remove it.")
     if setting == "search":
         if problem.width <= MOST_CLASSES_WEIGHED_APART:

@@ -36,7 +36,7 @@ def first_plan(settings: Task, data: TaskData) -> Plan:
             raise unknown("--positive class", settings.positive, data.problem.labels)
         settings = settings.model_copy(update={"positive": positive})
     metric = get_metric(name, data.problem, settings.positive)
-    if settings.method == "vote" and data.problem.kind == "number":
+    if settings.method == "vote" and not data.problem.probabilistic:
         raise InputError("Numbers cannot be voted on. Use method: average.")
     words = fmean(sum(len(text.split()) + 1 for texts in e.sequences() for text in texts) for e in sample(data))
     tokens = {"": words * TOKENS_PER_WORD}

@@ -15,9 +15,10 @@ from tunery.sweep import Recipe, Task
 from tunery_trainables.assembly import check, config_type, default_space, default_starts, needed_space
 from tunery_trainables.config import Workload
 from tunery_trainables.errors import unknown
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
 from tunery_trainables.preconditions import Given
+from tunery_trainables.problems.base import Problem
 
 DEFAULT_FAMILIES = ("ngram", "probe", "finetune")
 STARTING_EXPONENTS = {"macro_f1": 0.5, "f1": 0.5, "mcc": 0.5, "balanced_accuracy": 1.0}
@@ -97,7 +98,7 @@ class Space:
         workload: Callable[[str | None], Workload],
     ) -> None:
         self.task, self.problem, self.models, self.workload = task, problem, models, workload
-        counts = np.bincount(problem.targets(train), minlength=problem.width) if problem.kind == "class" else 1
+        counts = np.bincount(problem.targets(train), minlength=problem.width) if problem.classes else 1
         self.given = Given(problem, train, has_unlabelled=task.unlabelled is not None)
         self.needed = needed_space(self.given)
         # A class without training rows is sampled, about as often as the other one occurs.
@@ -142,7 +143,7 @@ class Space:
             check(arm.family, base | change, self.given._replace(backbone=arm.workload.backbone))
 
     def _searched(self, family: str, workload: Workload) -> dict[str, Any]:
-        weighs_classes = self.problem.kind == "class" and CLASS_WEIGHTS in parameter_names(family)
+        weighs_classes = self.problem.classes and CLASS_WEIGHTS in parameter_names(family)
         return default_space(family, workload) | self.needed | ({CLASS_WEIGHTS: "search"} if weighs_classes else {})
 
     def _starts(self, arm: Arm) -> list[Candidate]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery_trainables.decisions.blend import Rule, to_logits
+from tunery_trainables.decisions.calibration import Calibration, to_logits
 from tunery_trainables.examples import UNSEEN
 
 SCALES = (0.02, 50.0)  # the range of 1 / temperature; a model is never turned upside down
@@ -24,29 +24,30 @@ class _Fit(NamedTuple):
     probabilities: np.ndarray
 
 
-def calibrate(targets: np.ndarray, predictions: np.ndarray, with_offsets: bool) -> Rule:
-    """The rule that makes the probabilities true. What chance could explain is left alone."""
+def calibrate(targets: np.ndarray, predictions: np.ndarray, with_offsets: bool) -> Calibration:
+    """The calibration that makes the probabilities true. What chance could explain is left alone."""
     if not (seen := targets != UNSEEN).all():
         targets, predictions = targets[seen], predictions[seen]
     if len(targets) < 10:
-        return Rule()
+        return Calibration()
     likelihood = _Likelihood(targets, predictions, with_offsets)
     fit = likelihood.maximise()
     curvature, coupling, information = likelihood.second_derivatives(fit)[1:]
     offsets = fit.offsets * _trust(fit.offsets @ information @ fit.offsets, len(fit.offsets) - 1)
     scale = fit.scale + coupling @ (fit.offsets - offsets) / curvature  # the best one for the shrunk offsets
     scale = np.clip(1 + (scale - 1) * _trust(curvature * (scale - 1) ** 2, 1), *SCALES)
-    return make_rule(1 / scale, offsets)
+    return make_calibration(1 / scale, offsets)
 
 
-def calibrate_for(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> Rule:
+def calibrate_for(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> Calibration:
     """Options have no identity from row to row, so they get no offsets. Numbers are left as they are."""
-    kind = metric.problem.kind
-    return Rule() if kind == "number" else calibrate(targets, predictions, with_offsets=kind == "class")
+    if not metric.problem.probabilistic:
+        return Calibration()
+    return calibrate(targets, predictions, with_offsets=bool(metric.problem.classes))
 
 
-def make_rule(temperature: float, offsets: np.ndarray) -> Rule:
-    return Rule(float(temperature), tuple(offsets.tolist()) if offsets.any() else ())
+def make_calibration(temperature: float, offsets: np.ndarray) -> Calibration:
+    return Calibration(float(temperature), tuple(offsets.tolist()) if offsets.any() else ())
 
 
 def _trust(chi_squared: float, freedom: int) -> float:

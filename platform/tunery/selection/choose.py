@@ -9,8 +9,9 @@ import numpy as np
 from tunery.selection.comparison import MethodComparison, ShortlistEntry
 from tunery.selection.methods import Ensemble, best, methods_for
 from tunery.selection.metrics import Metric
-from tunery.selection.ranking import adjusted_with_correction
+from tunery.selection.ranking import adjust
 from tunery.selection.resampling import FOLDS, Folds, deal_for_validation
+from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.errors import InputError, unknown
 
@@ -22,17 +23,19 @@ OUTSIDERS = 4  # room on the shortlist for the best of each family, which are we
 class Selection:
     members: list[int]  # candidate indices, in the order that the blend takes them
     blend: Blend
+    decision: Decision
     method: str
     validation: float  # cross-validates the whole procedure
     best_single: int
-    best_single_blend: Blend  # that candidate's own decision rule, without which the comparison is unfair
+    best_single_blend: Blend  # that candidate's own calibration and decision, without which the comparison is unfair
+    best_single_decision: Decision
     best_single_validation: float
     comparison: dict[str, float]  # each method's cross-validated score, on which the choice was made
 
 
 class _Choice(NamedTuple):
-    ensemble: Ensemble
-    single: Ensemble
+    ensemble: tuple[Ensemble, Decision]
+    single: tuple[Ensemble, Decision]
     comparison: dict[str, float]
 
 
@@ -56,16 +59,13 @@ def select(
     everyone = range(len(candidates))
     eligible = [index for index in everyone if available is None or available[index]]
     _check(method, metric, max_members, eligible, len(targets))
-    methods = methods_for(method, metric.problem.kind != "number", max_members)
+    methods = methods_for(method, metric.problem.probabilistic, max_members)
     cost_of = [1] * len(candidates) if costs is None else costs
     rng = np.random.default_rng(seed)
 
     def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
         truth = targets[rows]
-        entries = [
-            ShortlistEntry(index, *adjusted_with_correction(metric, truth, at(rows, index)), cost_of[index])
-            for index in among
-        ]
+        entries = [ShortlistEntry(index, *adjust(metric, truth, at(rows, index)), cost_of[index]) for index in among]
         entries.sort(key=lambda entry: -entry.adjusted_score)
         shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]
         predictions = [at(rows, entry.index) for entry in shortlist]
@@ -77,7 +77,7 @@ def select(
     def at(rows: np.ndarray, index: int) -> np.ndarray:
         return np.asarray(candidates[index]).take(rows, axis=0)
 
-    ensemble, single, comparison = choose(np.arange(len(targets)), eligible)
+    (ensemble, decision), (single, single_decision), comparison = choose(np.arange(len(targets)), eligible)
 
     # Every candidate takes part here: which ones stayed available was itself decided on these rows.
     held_out = np.empty((2, *candidates[0].shape), dtype=np.float32)
@@ -85,16 +85,18 @@ def select(
     for fold in range(folds.max() + 1):
         rows, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         choice = choose(rest if len(rest) else rows, everyone)
-        for result, (_, members, blend) in zip(held_out, (choice.ensemble, choice.single), strict=True):
-            result[rows] = blend([at(rows, member) for member in members])
+        for result, ((_, members, blend), decided) in zip(held_out, (choice.ensemble, choice.single), strict=True):
+            result[rows] = metric.inputs(blend([at(rows, member) for member in members]), decided)
 
     return Selection(
         members=ensemble.members,
         blend=ensemble.blend,
+        decision=decision,
         method=ensemble.name,
         validation=metric(targets, held_out[0]),
         best_single=single.members[0],
         best_single_blend=single.blend,
+        best_single_decision=single_decision,
         best_single_validation=metric(targets, held_out[1]),
         comparison=comparison,
     )
@@ -103,7 +105,7 @@ def select(
 def _check(method: str, metric: Metric, max_members: int, eligible: Sequence[int], rows: int) -> None:
     if method not in METHODS:
         raise unknown("ensemble method", method, METHODS)
-    if method == "vote" and metric.problem.kind == "number":
+    if method == "vote" and not metric.problem.probabilistic:
         raise InputError("Numbers cannot be voted on. Use --method average.")
     if max_members < 1:
         raise InputError(f"An ensemble cannot have {max_members} members. Set --max-members to 1 or more.")

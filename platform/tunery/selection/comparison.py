@@ -1,16 +1,17 @@
-"""The whole procedure on one set of rows: shortlist, compare the methods, fit the rule."""
+"""The whole procedure on one set of rows: shortlist, compare the methods, calibrate and decide."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tunery.selection.calibration import calibrate_for
 from tunery.selection.methods import BAGS, SINGLE, Ensemble, Evidence, Method
 from tunery.selection.metrics import Metric
 from tunery.selection.resampling import Folds, clearly_better
-from tunery.selection.rules import corrections_help, fit_rule
-from tunery_trainables.decisions.blend import Rule
+from tunery.selection.rules import corrections_help, fit_calibration, fit_decision, with_decision_folded_in
+from tunery_trainables.decisions.argmax import Argmax
+from tunery_trainables.decisions.base import Decision
+from tunery_trainables.decisions.calibration import Calibration
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,8 @@ class ShortlistEntry:
 
     index: int
     adjusted_score: float
-    correction: Rule
+    calibration: Calibration
+    decision: Decision
     cost: int
 
 
@@ -38,8 +40,10 @@ class MethodComparison:
     ) -> None:
         self.metric, self.targets, self.folds, self.shortlist = metric, targets, folds, shortlist
         self.predictions = predictions
-        self.corrected = [entry.correction(raw) for entry, raw in zip(shortlist, predictions, strict=True)]
-        overlaps = _error_overlaps(metric, targets, predictions, folds.blocks)
+        calibrated = [entry.calibration(raw) for entry, raw in zip(shortlist, predictions, strict=True)]
+        # Methods are compared on what the metric reads of each member, so that no fold needs a fit of its own.
+        self.corrected = [metric.inputs(it, entry.decision) for entry, it in zip(shortlist, calibrated, strict=True)]
+        overlaps = _error_overlaps(metric, targets, calibrated, folds.blocks)
         bags = rng.exponential(size=(BAGS, len(overlaps)))
         costs = np.array([entry.cost for entry in shortlist])
 
@@ -62,16 +66,25 @@ class MethodComparison:
             winner = SINGLE  # more members would cost time and gain nothing
         return distinct[winner], {name: self._mean_score(repeats) for name, repeats in held_out.items()}
 
-    def build(self, method: Method) -> Ensemble:
-        """The method's ensemble, with its corrections and its rule, for the candidates' own predictions."""
+    def build(self, method: Method) -> tuple[Ensemble, Decision]:
+        """The method's ensemble of the candidates' own predictions, calibrated, and its decision."""
+        metric, targets, folds = self.metric, self.targets, self.folds
         name, members, blend = method(self.overall)
         entries, raw = [self.shortlist[n] for n in members], [self.predictions[n] for n in members]
-        corrected = replace(blend, corrections=tuple(entry.correction for entry in entries))
-        if corrections_help(self.metric, self.targets, corrected, raw, self.folds):
-            blend = corrected
-        if blend.how != "vote":  # offsets would overturn the vote
-            blend = replace(blend, rule=fit_rule(self.metric, self.targets, blend(raw), self.folds))
-        return Ensemble(name, [entry.index for entry in entries], blend)
+        if blend.how == "vote":
+            blend = replace(
+                blend, corrections=tuple(with_decision_folded_in(it.calibration, it.decision) for it in entries)
+            )
+        else:
+            corrected = replace(blend, corrections=tuple(entry.calibration for entry in entries))
+            blend = corrected if corrections_help(metric, targets, corrected, raw, folds) else blend
+        blended = blend(raw)
+        calibration = fit_calibration(metric, targets, blended, folds)
+        if blend.how == "vote":  # the decision undoes the offsets, which would overturn the vote
+            decision: Decision = Argmax.of(-np.array(calibration.offsets))
+        else:
+            decision = fit_decision(metric, targets, calibration(blended), folds)
+        return Ensemble(name, [entry.index for entry in entries], replace(blend, calibration=calibration)), decision
 
     def _cross_predict(self, method: Method) -> np.ndarray:
         """(repeats, rows, width): each row from an ensemble that was built without its fold."""
@@ -88,15 +101,11 @@ class MethodComparison:
 
 
 def _error_overlaps(
-    metric: Metric, targets: np.ndarray, predictions: Sequence[np.ndarray], blocks: np.ndarray
+    metric: Metric, targets: np.ndarray, calibrated: Sequence[np.ndarray], blocks: np.ndarray
 ) -> np.ndarray:
     """(blocks, candidates, candidates). The squared error of any weighted mean follows from these."""
-    if metric.problem.kind == "number":
-        errors = np.array(predictions) - targets[:, None]
-        if metric.name != "rmse":  # a correlation forgives a constant error
-            errors -= errors.mean(axis=1, keepdims=True)
-    else:
-        errors = np.array([calibrate_for(metric, targets, each)(each) for each in predictions])
-        errors -= targets[:, None] == np.arange(metric.problem.width)
+    errors = np.array(calibrated) - metric.problem.ideal(targets)
+    if metric.forgives_offset:
+        errors -= errors.mean(axis=1, keepdims=True)
     parts = (errors[:, blocks == block].reshape(len(errors), -1) for block in range(blocks.max() + 1))
     return np.array([part @ part.T for part in parts], dtype=np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tunery.selection.intervals import difference_bounds, score_bounds
 from tunery.selection.metrics import Metric
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery_trainables.problems.base import Problem
 
 ENOUGH_GROUPS = 50  # below this, an interval on accuracy spans a quarter of the scale
 
@@ -69,12 +69,7 @@ def too_few(groups: np.ndarray) -> bool:
 
 def baseline(problem: Problem, targets: np.ndarray) -> np.ndarray:
     """The same prediction for every row: the class shares, whose argmax is the majority, or the mean."""
-    if problem.kind == "number":
-        row = np.array([targets.sum() / max(len(targets), 1)])
-    else:
-        rows = np.bincount(targets[targets != UNSEEN], minlength=problem.width)
-        row = rows / rows.sum() if rows.any() else np.full(problem.width, 1 / problem.width)
-    return np.tile(row.astype(np.float32), (len(targets), 1))
+    return np.tile(problem.baseline(targets), (len(targets), 1))
 
 
 def slice_scores(metric: Metric, targets: np.ndarray, predictions: np.ndarray, values: Sequence[str]) -> list[Slice]:

@@ -22,6 +22,13 @@ def tally(targets: np.ndarray, decisions: np.ndarray, width: int, blocks: np.nda
     return np.array(cells).reshape(3, count, columns).swapaxes(0, 1)
 
 
+def expected_tally(probabilities: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """The tally if the probabilities are true."""
+    rows, width = probabilities.shape
+    hits = np.bincount(decisions, probabilities[np.arange(rows), decisions], width)
+    return np.array([hits, np.bincount(decisions, minlength=width), np.ones(rows, np.float32) @ probabilities])
+
+
 def accuracy(tallies: np.ndarray) -> np.ndarray:
     hits, _, actual = _parts(tallies)
     return _ratio(hits.sum(-1), actual.sum(-1))

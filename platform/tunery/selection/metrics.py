@@ -8,17 +8,14 @@ from functools import partial
 import numpy as np
 
 from tunery.selection import formulas
+from tunery_trainables.decisions.base import Decision
 from tunery_trainables.errors import InputError, unknown
-from tunery_trainables.examples import Problem
 from tunery_trainables.plugins import import_object
+from tunery_trainables.problems.base import Problem
+from tunery_trainables.problems.kinds import PROBLEMS
 
 LIMIT = 1e9  # stands for infinity, which JSON cannot hold
 
-NAMES = {  # the first is the default
-    "class": ("macro_f1", "accuracy", "balanced_accuracy", "weighted_f1", "f1", "mcc", "roc_auc", "log_loss"),
-    "choice": ("accuracy", "log_loss"),
-    "number": ("spearman", "pearson", "rmse"),
-}
 _OF_ROWS = {"roc_auc", "log_loss", "spearman", "pearson", "rmse"}
 _LOSSES = {"log_loss", "rmse"}
 _CORRELATIONS = {"mcc", "spearman", "pearson"}
@@ -51,7 +48,24 @@ class Metric:
     @property
     def reads_decisions(self) -> bool:
         """Whether moving the boundaries between classes may help. A user's function might read them."""
-        return self.problem.kind == "class" and self.name not in _OF_ROWS
+        return bool(self.problem.classes) and self.name not in _OF_ROWS
+
+    @property
+    def forgives_offset(self) -> bool:
+        """Whether a constant error in predicted numbers costs nothing, as with a correlation."""
+        return not self.problem.probabilistic and self.name != "rmse"
+
+    def inputs(self, predictions: np.ndarray, decision: Decision) -> np.ndarray:
+        """What this metric reads of a model: the scores behind its answers, or its calibrated predictions."""
+        return decision.scores(predictions) if self.reads_decisions else predictions
+
+    def gain(self, targets: np.ndarray, scores: np.ndarray) -> float:
+        return self.sign * self(targets, scores)
+
+    def expected_gain(self, targets: np.ndarray, scores: np.ndarray, probabilities: np.ndarray) -> float:
+        if not self.tallied:
+            return self.gain(targets, scores)
+        return self.sign * float(self.formula(formulas.expected_tally(probabilities, scores.argmax(axis=1))))
 
     def tally(self, targets: np.ndarray, predictions: np.ndarray, blocks: np.ndarray | int = 0) -> np.ndarray:
         return formulas.tally(targets, predictions.argmax(axis=1), self.problem.width, blocks)
@@ -77,21 +91,22 @@ def get_metric(name: str | None, problem: Problem, positive: str | None = None) 
 
 
 def all_scores(
-    problem: Problem, targets: np.ndarray, predictions: np.ndarray, positive: str | None = None
+    problem: Problem, targets: np.ndarray, predictions: np.ndarray, decision: Decision, positive: str | None = None
 ) -> dict[str, float]:
     """Every built-in metric that fits. Binary F1 is among them when the positive class is known."""
     has_f1 = problem.width == 2 and (positive is not None or _obvious_positive(problem) is not None)
-    names = [name for name in NAMES[problem.kind] if name != "f1" or has_f1]
-    return {name: get_metric(name, problem, positive)(targets, predictions) for name in names}
+    names = [name for name in problem.metrics if name != "f1" or has_f1]
+    metrics = [get_metric(name, problem, positive) for name in names]
+    return {metric.name: metric(targets, metric.inputs(predictions, decision)) for metric in metrics}
 
 
 def _known_name(name: str | None, problem: Problem) -> str:
-    fitting = NAMES[problem.kind]
+    fitting = problem.metrics
     spelled = (name or fitting[0]).strip().lower().replace("-", "_").replace(" ", "_")
     spelled = _ALIASES.get(spelled, spelled)
     if spelled in fitting:
         return spelled
-    if any(spelled in names for names in NAMES.values()):
+    if any(spelled in other.metrics for other in PROBLEMS.values()):
         raise InputError(f"Metric {name!r} cannot score a {problem.kind}. Choose from: {', '.join(fitting)}.")
     raise unknown("metric", name, [*fitting, "module:function"])
 
@@ -118,7 +133,7 @@ def _users_metric(path: str, problem: Problem) -> Metric:
     sign = 1 if getattr(function, "greater_is_better", True) else -1
     metric = Metric(path, problem, function, sign=sign)
     try:  # on made-up rows, so that a wrong signature fails before any training
-        metric(*_made_up_rows(problem))
+        metric(*problem.made_up_rows())
     except Exception as error:
         reason = " ".join(str(error).split())
         raise InputError(
@@ -126,11 +141,3 @@ def _users_metric(path: str, problem: Problem) -> Metric:
             f"of shape (rows, {problem.width}), and return a number."
         ) from error
     return metric
-
-
-def _made_up_rows(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.arange(10 * problem.width)
-    if problem.kind == "number":
-        return rows + 1.0, (rows[:, None] + 2).astype(np.float32)
-    targets = rows % problem.width
-    return targets, ((np.eye(problem.width)[targets] + 1) / (problem.width + 1)).astype(np.float32)

@@ -1,25 +1,41 @@
 """Judge one trial from its validation predictions."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from tunery.selection.calibration import calibrate_for
 from tunery.selection.formulas import roc_auc
 from tunery.selection.metrics import Metric
-from tunery.selection.rules import fit_correction
-from tunery_trainables.decisions.blend import Rule
-from tunery_trainables.examples import UNSEEN, Problem
+from tunery.selection.rules import cautious_decision, with_decision_folded_in
+from tunery_trainables.decisions.base import Decision
+from tunery_trainables.decisions.calibration import Calibration
+from tunery_trainables.examples import UNSEEN
+from tunery_trainables.problems.base import Problem
 
 WIDEST = np.log(100)  # class weights are searched up to 100:1
 
 
+class Adjustment(NamedTuple):
+    """What one model would get if it were served alone, and its signed score with them."""
+
+    score: float
+    calibration: Calibration
+    decision: Decision
+
+
 def adjusted_score(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> float:
-    """The score after the model's correction, signed so that higher is better."""
-    return adjusted_with_correction(metric, targets, predictions)[0]
+    """The score once the model is calibrated and decides for the metric, signed so that higher is better."""
+    return adjust(metric, targets, predictions).score
 
 
-def adjusted_with_correction(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> tuple[float, Rule]:
-    usable = len(targets) and np.isfinite(predictions).all()
-    correction = fit_correction(metric, targets, predictions) if usable else Rule()
-    return metric.sign * metric(targets, correction(predictions)), correction
+def adjust(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> Adjustment:
+    if not (len(targets) and np.isfinite(predictions).all()):
+        return Adjustment(metric.gain(targets, predictions), Calibration(), metric.problem.default_decision())
+    calibration = calibrate_for(metric, targets, predictions)
+    calibrated = calibration(predictions)
+    decision = cautious_decision(metric, targets, calibrated)
+    return Adjustment(metric.gain(targets, metric.inputs(calibrated, decision)), calibration, decision)
 
 
 def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) -> bool:
@@ -30,7 +46,7 @@ def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) ->
         return False
     if (np.ptp(predictions, axis=0) <= 1e-6 * np.abs(predictions).max()).all():
         return True
-    if problem.kind == "number" or np.ptp(predictions.argmax(axis=1)):
+    if not problem.probabilistic or np.ptp(predictions.argmax(axis=1)):
         return False
     seen = targets != UNSEEN
     rows = np.unique(targets[seen], return_counts=True)[1]
@@ -41,12 +57,13 @@ def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) ->
 
 def suggested_offsets(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """What to add to the model's own logits, or to its log class weights. Zeros if that would not help."""
-    score, correction = adjusted_with_correction(metric, targets, predictions)
+    score, calibration, decision = adjust(metric, targets, predictions)
+    correction = with_decision_folded_in(calibration, decision)
     if not correction.offsets:
         return np.zeros(metric.problem.width)
     offsets = np.array(correction.offsets) * correction.temperature
     offsets = (offsets - offsets.mean()) * WIDEST / max(WIDEST, np.ptp(offsets))
-    untouched = metric.sign * metric(targets, Rule(correction.temperature)(predictions))
+    untouched = metric.gain(targets, Calibration(correction.temperature)(predictions))
     return offsets if score > untouched else np.zeros_like(offsets)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery_trainables.decisions.blend import Rule
 
 FOLDS = 5
 CLEAR = 2.0  # standard errors by which something must win to replace the default
@@ -51,8 +50,10 @@ class Folds:
         self.training = np.array([of != fold for of in folds for fold in range(self.per_repeat)])
         """A mask over the blocks for each fold of each repeat."""
 
-    def cross_apply(self, fit: Callable[[np.ndarray], Rule], predictions: np.ndarray) -> np.ndarray:
-        """Each row under the rule that was fitted to the other folds of the first repeat."""
+    def cross_apply(
+        self, fit: Callable[[np.ndarray], Callable[[np.ndarray], np.ndarray]], predictions: np.ndarray
+    ) -> np.ndarray:
+        """Each row under the function that was fitted to the other folds of the first repeat."""
         result = np.empty_like(predictions)
         for rows in self.training[: self.per_repeat, self.blocks]:
             result[~rows] = fit(rows)(predictions[~rows])

@@ -5,15 +5,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from xxhash import xxh3_128
 
+from tunery.data.seen import seen_files
 from tunery.store.files import link, replacing, write_array, write_json
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.assembly import config_type
+from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
-from tunery_trainables.model import FORMAT, MANIFEST, SEEN_ROWS
+from tunery_trainables.migration import FORMAT
+from tunery_trainables.model import MANIFEST
 
 
 def export_model(
@@ -21,12 +23,13 @@ def export_model(
     run_id: str,
     members: list[Trial],
     blend: Blend,
+    decision: Decision,
     outcome: dict[str, Any] | None,
     target: Path | None = None,
 ) -> None:
     data = task.data
     refitted = any(member.refit_of is not None for member in members)
-    seen = [data.row_hashes(split) for split in ("train", "validation", "test")[: 3 if refitted else 2]]
+    seen = seen_files(data, ["train", "validation", "test", "spare"] if refitted else ["train", "validation"])
     with replacing(target or task.model) as folder:
         entries = []
         for trial in members:
@@ -40,7 +43,8 @@ def export_model(
             config = asdict(config_type(trial.family)(**trial.config))
             entry = {"trial": trial.number, "family": trial.family, "config": config, "backbone": backbone}
             entries.append(entry | {"states": list(states.values())})
-        identity = json.dumps([run_id, task.name, [[m.number, m.started] for m in members], blend.to_dict()])
+        trials = [[member.number, member.started] for member in members]
+        identity = json.dumps([run_id, task.name, trials, blend.to_dict(), decision.to_dict()])
         manifest = {
             "format": FORMAT,
             "id": xxh3_128(identity.encode()).hexdigest(),
@@ -48,8 +52,7 @@ def export_model(
             "task": task.name,
             "columns": data.columns.to_dict(),
             "label": data.label,
-            "kind": data.problem.kind,
-            "labels": data.problem.labels,
+            **data.problem.to_dict(),
             "label_values": data.label_values or data.problem.labels,
             "metric": task.plan.metric,
             "positive": task.settings.positive,
@@ -57,7 +60,9 @@ def export_model(
             "fingerprints": task.plan.fingerprints,
             "members": entries,
             "blend": blend.to_dict(),
+            "decision": decision.to_dict(),
             "outcome": outcome,
         }
-        write_array(folder / SEEN_ROWS, np.unique(np.concatenate(seen)))
+        for name, array in seen.items():
+            write_array(folder / name, array)
         write_json(folder / MANIFEST, manifest)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tunery.common.errors import InputError, PromotionRefused
-from tunery.data.hashing import row_hashes
 from tunery.data.labels import label_key
 from tunery.data.prepare import labelled_examples
+from tunery.data.seen import is_seen
 from tunery.data.settings import ReadOptions
 from tunery.data.wording import listing
 from tunery.selection.estimates import Comparison, baseline, compare
@@ -43,10 +43,11 @@ def beats_majority(challenger: Model, rows: Rows | None) -> str:
         (examples,) = _clean(rows, [challenger])
         targets, groups = challenger.problem.truth(examples)
         guess = baseline(challenger.problem, targets)
-        found = compare(_metric(challenger), targets, challenger.predict_examples(examples), guess, groups)
+        metric = _metric(challenger)
+        found = compare(metric, targets, _inputs(metric, challenger, examples), guess, groups)
     else:
         found = Comparison(**challenger.manifest["outcome"]["against_majority"])
-    verdict = found.verdict("This model", "the mean" if challenger.problem.kind == "number" else "the majority class")
+    verdict = found.verdict("This model", challenger.problem.baseline_name)
     if found.low <= 0:
         raise PromotionRefused(f"{verdict} {WAYS_OUT}")
     return verdict
@@ -54,15 +55,15 @@ def beats_majority(challenger: Model, rows: Rows | None) -> str:
 
 def is_not_worse(challenger: Model, holder: Model, rows: Rows | None, margin: float) -> str:
     theirs, ours = ([label_key(label) for label in model.problem.labels] for model in (holder, challenger))
-    if holder.problem.kind != challenger.problem.kind or set(theirs) != set(ours):
+    if type(holder.problem) is not type(challenger.problem) or set(theirs) != set(ours):
         before, now = (listing(model.problem.labels) or "numbers" for model in (holder, challenger))
         raise PromotionRefused(f"The classes have changed from {before} to {now}. Use another name, or --force.")
     if rows is None:
         raise PromotionRefused(f"The run has no labelled test rows to compare the two models on. {WAYS_OUT}")
     examples, holders_examples = _clean(rows, [challenger, holder])
-    held = holder.predict_examples(holders_examples)[:, [theirs.index(label) for label in ours] or [0]]
     metric, (targets, groups) = _metric(challenger), challenger.problem.truth(examples)
-    found = compare(metric, targets, challenger.predict_examples(examples), held, groups)
+    held = _inputs(metric, holder, holders_examples)[:, [theirs.index(label) for label in ours] or [0]]
+    found = compare(metric, targets, _inputs(metric, challenger, examples), held, groups)
     margin *= found.second if metric.name == "rmse" else 1  # its unit is the user's own
     evidence = (
         f"On {len(examples):,} rows that neither has seen, the challenger's {metric.name} is {found.first:.3f} and "
@@ -85,13 +86,17 @@ def _clean(rows: Rows, models: list[Model]) -> list[list[Example]]:
         views += [rows.examples(model) for model in models[1:]]
     except InputError as error:
         raise PromotionRefused(f"The holder cannot read these rows. {error} {WAYS_OUT}") from None
-    seen = np.any([np.isin(row_hashes(v), m.seen_rows()) for v, m in zip(views, models, strict=True)], axis=0)
+    seen = np.any([is_seen(m, v) for v, m in zip(views, models, strict=True)], axis=0)
     if (count := int((~seen).sum())) < LEAST_ROWS:
         raise PromotionRefused(
             f"Too few clean rows: only {count} of {len(seen):,} played no part in training or selection, "
             f"and {LEAST_ROWS} are needed. {WAYS_OUT}"
         )
     return [[view[row] for row in np.flatnonzero(~seen)] for view in views]
+
+
+def _inputs(metric: Metric, model: Model, examples: list[Example]) -> np.ndarray:
+    return metric.inputs(model.predict_examples(examples), model.decision)
 
 
 def _metric(model: Model) -> Metric:

@@ -12,7 +12,6 @@ import numpy as np
 from tunery_trainables.encoders.tokens import Tokens
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, State, prefixed, unprefixed
-from tunery_trainables.features.linear import to_predictions
 
 if TYPE_CHECKING:
     from torch import nn
@@ -91,12 +90,10 @@ class NeuralFamily(Family):
         return self._predictions(infer(self.network.eval(), self._rows(examples, fast=False)))
 
     def _facts(self, train: Sequence[Example]) -> State:
-        targets, numeric = self.problem.targets(train), self.problem.kind == "number"
         return {
             "vocabulary": np.unique(self.tokens(train).ids),
             "spans": np.array([len(train[0].spans)]),
-            # Numbers are learnt standardised, so that the same rates suit any unit.
-            "scale": np.array([targets.mean(), targets.std() or 1.0] if numeric else [0.0, 1.0]),
+            "scale": np.array(self.problem.scale(self.problem.targets(train))),
         }
 
     def _trainable(self) -> dict[str, "nn.Parameter"]:
@@ -111,9 +108,9 @@ class NeuralFamily(Family):
     def _labelled(self, examples: Sequence[Example]) -> "Labelled":
         from tunery_trainables.training.loop import Labelled
 
-        targets, (centre, spread) = self.problem.wanted(examples), self.facts["scale"]
+        targets, (centre, spread) = self.problem.training_targets(examples), self.facts["scale"]
         return Labelled(self._rows(examples, fast=True), ((targets - centre) / spread).astype(targets.dtype))
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         centre, spread = self.facts["scale"]
-        return to_predictions(scores * spread + centre, self.problem)
+        return self.problem.activate(scores * spread + centre)

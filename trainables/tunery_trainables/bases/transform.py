@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tunery_trainables.config import Config, Workload
-from tunery_trainables.examples import Example, Problem
+from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, Space, State
 from tunery_trainables.plugins import modules_of
 from tunery_trainables.preconditions import Given
+from tunery_trainables.problems.base import Problem
 
 TRANSFORMS = "tunery_trainables.transforms"
 

@@ -1,44 +1,19 @@
 """How an ensemble's members combine into one prediction. Plain data and NumPy: it travels with the model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from tunery_trainables.decisions.calibration import Calibration, softmax, to_logits
+
 How = Literal["mean", "logits", "vote"]
-
-
-def to_logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, 1e-9))  # a forest gives exact zeros
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Rule:
-    """`softmax(log(p) / temperature + offsets)`. With two classes, the offsets are a threshold."""
-
-    temperature: float = 1.0
-    offsets: tuple[float, ...] = ()  # one per class, or none
-
-    def __call__(self, predictions: np.ndarray) -> np.ndarray:
-        if self == Rule():
-            return predictions
-        offsets = np.array(self.offsets or 0, dtype=predictions.dtype)
-        return softmax(to_logits(predictions) / self.temperature + offsets)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Rule":
-        return cls(data["temperature"], tuple(data["offsets"]))
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Correct each member, combine them, apply the rule. The result's argmax is the prediction.
+    """An ensemble's arithmetic: calibrate each member, combine them, and calibrate the result.
 
     `how` is a weighted mean of probabilities or numbers ("mean"), a weighted mean of log-probabilities
     ("logits"), or a vote in which each member casts its weight, a whole number, for its likeliest class.
@@ -47,28 +22,30 @@ class Blend:
 
     how: How = "mean"
     weights: tuple[float, ...] = (1.0,)
-    corrections: tuple[Rule, ...] = ()  # one per member, or none
-    rule: Rule = Rule()
+    corrections: tuple[Calibration, ...] = ()  # one per member, or none
+    calibration: Calibration = field(default_factory=Calibration)
 
     def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
-        corrections = self.corrections or [Rule()] * len(self.weights)
+        corrections = self.corrections or [Calibration()] * len(self.weights)
         members = [
             correct(np.ascontiguousarray(member, dtype=np.float32))
             for correct, member in zip(corrections, predictions, strict=True)
         ]
-        return self.rule(self._combine(members))
+        return self.calibration(self._combine(members))
 
-    def without_rule(self) -> "Blend":
+    def uncalibrated(self) -> "Blend":
         """The same members and weights, with no temperature or offset anywhere."""
         return Blend(self.how, self.weights)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        stored = asdict(self)
+        stored["rule"] = stored.pop("calibration")
+        return stored
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Blend":
-        corrections = tuple(map(Rule.from_dict, data["corrections"]))
-        return cls(data["how"], tuple(data["weights"]), corrections, Rule.from_dict(data["rule"]))
+        corrections = tuple(map(Calibration.from_dict, data["corrections"]))
+        return cls(data["how"], tuple(data["weights"]), corrections, Calibration.from_dict(data["rule"]))
 
     def _combine(self, members: list[np.ndarray]) -> np.ndarray:
         if self.how == "logits":

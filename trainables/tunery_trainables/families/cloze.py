@@ -50,7 +50,7 @@ class Cloze(HeadOnBackbone):
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
         train = _some_groups(train)
-        features, targets = self._features(train, fast=True), self.problem.wanted(train)
+        features, targets = self._features(train, fast=True), self.problem.training_targets(train)
         weights = row_weights(self.config.class_weights, self.problem, targets)
         spread = features.std(axis=0) + 1e-3
         head = LinearHead.fit_dense(features / spread, targets, weights, self.problem, 10.0, deadline)

@@ -105,8 +105,8 @@ class Finetune(NeuralFamily):
 
     def warm_up(self, train: "Labelled", seed: int, deadline: float) -> None:
         if self.config.head == "probe" and self._is_classifier():
-            classes = train.targets if self.problem.kind == "class" else np.zeros(len(train.targets), int)
-            sample, stands_for = _sample_each(classes, PROBE_ROWS if self.problem.kind == "class" else 500, seed)
+            classes = train.targets if self.problem.classes else np.zeros(len(train.targets), int)
+            sample, stands_for = _sample_each(classes, PROBE_ROWS if self.problem.classes else 500, seed)
             weights = stands_for * row_weights(self.config.class_weights, self.problem, train.targets)[sample]
             self.network.fit_head(train, sample, weights / weights.mean(), self.problem, deadline)
 

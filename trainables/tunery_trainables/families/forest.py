@@ -50,9 +50,13 @@ class Forest(Family):
         columns = np.union1d(counts.indices, [0])  # never none, even if all texts are empty
         features = counts[:, columns].tocsc()
         weights = row_weights(self.config.class_weights, self.problem, targets)
-        if self.problem.kind == "choice":  # each option is scored alone, by how likely it is to be the answer
-            targets, weights = (targets[:, None] == np.arange(self.problem.width)).ravel(), np.ones(counts.shape[0])
-        kind = DecisionTreeClassifier if self.problem.kind == "class" else DecisionTreeRegressor
+        kind = DecisionTreeClassifier
+        if not self.problem.classes:  # a sequence has one score: a number, or how likely its option is the answer
+            kind, targets, weights = (
+                DecisionTreeRegressor,
+                self.problem.ideal(targets).ravel(),
+                np.ones(counts.shape[0]),
+            )
         random, trees = np.random.RandomState(seed), list[State]()
         while len(trees) < self.config.trees and not (trees and time.monotonic() > deadline):
             draws = np.bincount(random.randint(len(targets), size=len(targets)), minlength=len(targets))
@@ -76,10 +80,7 @@ class Forest(Family):
         )
         size = max(1, PAIRS_AT_ONCE // len(forest["nodes"]))
         parts = [self._leaves(features[start : start + size]) @ answers for start in range(0, features.shape[0], size)]
-        scores = sparse.vstack(parts).toarray().reshape(-1, self.problem.width)
-        if self.problem.kind != "number":
-            scores = (scores + 1e-6) / (scores + 1e-6).sum(axis=1, keepdims=True)
-        return scores.astype(np.float32)
+        return self.problem.normalise(sparse.vstack(parts).toarray())
 
     def _count(self, examples: Sequence[Example]) -> Any:
         return count_ngrams(examples, self.config.words, characters=False)

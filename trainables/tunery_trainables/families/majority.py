@@ -14,10 +14,7 @@ class Majority(Family):
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
-        targets = self.problem.targets(train)
-        is_number = self.problem.kind == "number"
-        totals = targets.sum(keepdims=True) if is_number else np.bincount(targets, minlength=self.problem.width)
-        self.answer = (totals / len(targets)).astype(np.float32)
+        self.answer = self.problem.baseline(self.problem.targets(train))
         yield Progress(1.0, self.predict(validation))
 
     def state(self) -> State:

@@ -53,7 +53,7 @@ class Ngram(Family):
         commonest = np.argsort(-rows_with[useful], kind="stable")[: MAX_WEIGHTS // self.problem.outputs]
         self.columns = np.sort(useful[commonest])
         self.idf = (np.log((1 + counts.shape[0]) / (1 + rows_with[self.columns])) + 1).astype(np.float32)
-        targets = self.problem.wanted(train)
+        targets = self.problem.training_targets(train)
         weights = row_weights(self.config.class_weights, self.problem, targets)
         self.head = LinearHead.fit(self._weigh(counts), targets, weights, self.problem, self.config.c, deadline)
         yield Progress(1.0, self.predict(validation))

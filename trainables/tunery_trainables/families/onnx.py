@@ -11,7 +11,6 @@ from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, State
-from tunery_trainables.features.linear import to_predictions
 from tunery_trainables.preconditions import Given
 
 
@@ -41,7 +40,7 @@ class Onnx(Family):
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         tokens = tokenise(self.backbone, examples, self.config.max_length, self.config.truncation)
-        return to_predictions(self._graph.scores(tokens), self.problem)
+        return self.problem.activate(self._graph.scores(tokens))
 
     @cached_property
     def _graph(self) -> Graph:

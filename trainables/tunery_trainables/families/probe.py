@@ -38,7 +38,7 @@ class Probe(HeadOnBackbone):
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
-        targets = self.problem.wanted(train)
+        targets = self.problem.training_targets(train)
         weights = row_weights(self.config.class_weights, self.problem, targets)
         features, validation_features = (
             self._features(train, fast=True),

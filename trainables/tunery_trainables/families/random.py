@@ -32,9 +32,10 @@ class Random(Family):
         keys = (json.dumps([self.facts["seed"].item(), row.sequences(), row.spans]).encode() for row in examples)
         digests = b"".join(shake_128(key).digest(4 * self.problem.width) for key in keys)
         draws = (np.frombuffer(digests, "<u4").reshape(-1, self.problem.width) + 0.5) / 2**32
+        if self.problem.probabilistic:
+            return self.problem.normalise(draws)
         low, high = self.facts["range"]
-        guesses = low + draws * (high - low) if self.problem.kind == "number" else draws / draws.sum(1, keepdims=True)
-        return guesses.astype(np.float32)
+        return self.problem.normalise(low + draws * (high - low))
 
 
 FAMILY = Random

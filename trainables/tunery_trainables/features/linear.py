@@ -6,15 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tunery_trainables.decisions.blend import softmax
-from tunery_trainables.examples import Problem
 from tunery_trainables.family import State
-
-
-def to_predictions(scores: np.ndarray, problem: Problem) -> np.ndarray:
-    """Per-sequence scores as per-row predictions."""
-    scores = scores.reshape(-1, problem.width).astype(np.float32)
-    return scores if problem.kind == "number" else softmax(scores)
+from tunery_trainables.problems.base import Problem
 
 
 @dataclass(frozen=True)
@@ -39,19 +32,15 @@ class LinearHead:
         from scipy.optimize import minimize  # prediction does without it
 
         shape = (features.shape[1] + 1, problem.outputs)
-        is_index = problem.kind != "number" and targets.ndim == 1
-        wanted = targets[:, None] == np.arange(problem.width) if is_index else targets.reshape(len(targets), -1)
-        centre, spread = (targets.mean(), targets.std() or 1.0) if problem.kind == "number" else (0.0, 1.0)
-        wanted = ((wanted - centre) / spread).astype(np.float32)
+        centre, spread = problem.scale(targets)
+        ideal = ((problem.ideal(targets) - centre) / spread).astype(np.float32)
 
         def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
             table = flat.reshape(shape).astype(np.float32)
             weight, bias = table[:-1], table[-1]
-            predictions = to_predictions(features @ weight + bias, problem)
-            errors = predictions - wanted
-            losses = errors**2 / 2 if problem.kind == "number" else -wanted * np.log(predictions + 1e-30)
-            errors = (errors * weights[:, None]).reshape(-1, problem.outputs)
-            loss = weights @ losses.sum(axis=1, dtype=float) + np.square(weight).sum(dtype=float) / (2 * c)
+            predictions = problem.activate(features @ weight + bias)
+            errors = ((predictions - ideal) * weights[:, None]).reshape(-1, problem.outputs)
+            loss = weights @ problem.linear_loss(predictions, ideal) + np.square(weight).sum(dtype=float) / (2 * c)
             gradient = np.vstack([features.T @ errors + weight / c, errors.sum(axis=0)])
             return loss / len(targets), gradient.ravel().astype(float) / len(targets)
 
@@ -83,4 +72,4 @@ class LinearHead:
         return {"weight": self.weight, "bias": self.bias}
 
     def predict(self, features: Any, problem: Problem) -> np.ndarray:
-        return to_predictions(features @ self.weight + self.bias, problem)
+        return problem.activate(features @ self.weight + self.bias)

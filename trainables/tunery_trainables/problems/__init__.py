@@ -1,1 +1,1 @@
-"""What is predicted."""
+"""What is predicted: one module per kind of problem."""

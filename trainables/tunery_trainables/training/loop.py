@@ -12,9 +12,8 @@ from torch import Tensor, nn
 
 from tunery_trainables.encoders.inference import Rows, infer
 from tunery_trainables.encoders.precision import reduced_precision
-from tunery_trainables.examples import Problem
 from tunery_trainables.family import Progress, State, unprefixed
-from tunery_trainables.problems.losses import row_losses
+from tunery_trainables.problems.base import Problem
 from tunery_trainables.training.config import TrainingConfig
 from tunery_trainables.training.optimizer import Group, Optimizer
 from tunery_trainables.training.schedules import Schedule
@@ -92,14 +91,14 @@ class Training:
     def _backward_piece(self, rows: np.ndarray) -> Tensor:
         with reduced_precision(self.rows.device):
             scores = self.network(self.rows.batch(rows))
-        losses = row_losses(scores, self.targets[rows], self.problem, self.config.label_smoothing)
+        losses = self.problem.loss(scores, self.targets[rows], self.config.label_smoothing)
         loss = (losses * self.weights[rows]).sum() / self.config.batch_size
         loss.backward()
         return loss.detach()
 
     def _validate(self, validation: Labelled) -> np.ndarray:
         scores = infer(self.network.eval(), validation.rows, fast=True)
-        losses = row_losses(torch.from_numpy(scores), torch.from_numpy(validation.targets), self.problem)
+        losses = self.problem.loss(torch.from_numpy(scores), torch.from_numpy(validation.targets))
         self.schedule.observe(losses.mean().item())
         return scores
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tunery_trainables.config import Config
-from tunery_trainables.examples import Problem
+from tunery_trainables.problems.base import Problem
 
 ClassWeights = dict[str, float] | float
 """A weight per label, or an exponent on the inverse class frequencies: 0 is unweighted and 1 is balanced."""
@@ -28,7 +28,7 @@ def class_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) 
 
 def row_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) -> np.ndarray:
     """One weight per row, with mean one, so that class weights do not also change the size of a step."""
-    if problem.kind != "class" or targets.ndim > 1:  # a teacher's probabilities hold its class weights already
+    if not problem.classes or targets.ndim > 1:  # a teacher's probabilities hold its class weights already
         return np.ones(len(targets), dtype=np.float32)
     weights = class_weights(setting, problem, targets)[targets]
     return (weights / weights.mean()).astype(np.float32)

@@ -9,9 +9,10 @@ import numpy as np
 from tunery_trainables.bases.transform import Transform
 from tunery_trainables.config import Config
 from tunery_trainables.errors import InputError
-from tunery_trainables.examples import UNSEEN, Example, Problem
+from tunery_trainables.examples import UNSEEN, Example
 from tunery_trainables.family import Progress, State
 from tunery_trainables.preconditions import Given, extra
+from tunery_trainables.problems.classification import Classification
 
 PARENTS = "finer_labels.parents"
 
@@ -62,7 +63,7 @@ class FinerLabels(Transform):
     def _refine(self, parents: np.ndarray) -> None:
         """Each finer class bears its parent's name, so that class weights given by label still apply."""
         self.parents = parents
-        self.inner = self.make_inner(Problem("class", tuple(self.problem.labels[parent] for parent in parents)))
+        self.inner = self.make_inner(Classification(tuple(self.problem.labels[parent] for parent in parents)))
 
     def _collapsed(self, predictions: np.ndarray) -> np.ndarray:
         return predictions @ np.eye(self.problem.width, dtype=np.float32)[self.parents]

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tunery_trainables.bases.transform import Transform
 from tunery_trainables.config import Config, Workload
 from tunery_trainables.errors import InputError
@@ -52,11 +54,10 @@ class PseudoLabels(Transform):
     def _confident_rows(self) -> list[Example]:
         if not self.unlabelled:
             return []
-        rows = zip(self.unlabelled, self.inner.predict(self.unlabelled), strict=True)
-        if self.problem.kind == "number":  # a number comes without a confidence
-            return [row._replace(target=float(number)) for row, (number,) in rows]
-        least = self.config.pseudo_confidence
-        return [row._replace(target=int(shares.argmax())) for row, shares in rows if shares.max() >= least]
+        predictions = self.inner.predict(self.unlabelled)
+        targets = self.problem.default_decision().decide(predictions).tolist()
+        confident = np.flatnonzero(self.problem.confidence(predictions) >= self.config.pseudo_confidence)
+        return [self.unlabelled[row]._replace(target=targets[row]) for row in confident.tolist()]
 
 
 TRANSFORM = PseudoLabels
