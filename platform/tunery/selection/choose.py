@@ -31,6 +31,7 @@ class Selection:
     best_single_decision: Decision
     best_single_validation: float
     comparison: dict[str, float]  # each method's cross-validated score, on which the choice was made
+    held_out: np.ndarray | None = None  # the ensemble's cross-validated metric inputs, which `validation` scores
 
 
 class _Choice(NamedTuple):
@@ -99,6 +100,7 @@ def select(
         best_single_decision=single_decision,
         best_single_validation=metric(targets, held_out[1]),
         comparison=comparison,
+        held_out=held_out[0],
     )
 
 
