@@ -83,6 +83,11 @@ class Family(ABC):
         """The optional packages that prediction needs."""
         return []
 
+    @classmethod
+    def needs_torch(cls) -> bool:
+        """Whether prediction runs on torch."""
+        return cls.pretrained
+
     @abstractmethod
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float

@@ -17,6 +17,7 @@ from tunery.common.environment import environment
 from tunery.store.files import read_json, write_json
 from tunery_trainables.assembly import requirements
 from tunery_trainables.encoders.backbone import FACTS
+from tunery_trainables.family import get_family
 from tunery_trainables.model import MANIFEST, Model
 
 REQUIREMENTS = ["numpy", "pandas", "safetensors", "scikit-learn", "scipy", "tokenizers"]
@@ -75,8 +76,11 @@ def _rename_by_content(package: Path) -> Path:
 
 
 def _requirements(members: list[dict[str, Any]], plugins: list[str]) -> list[str]:
-    neural = any(member["family"] not in ("ngram", "onnx") for member in members)
-    names = [*REQUIREMENTS, *NEURAL_REQUIREMENTS * neural, *filter(None, map(index_package, plugins))]
+    names = list(REQUIREMENTS)
+    # A plug-in may use whatever tunery itself installs, without saying so.
+    if plugins or any(get_family(member["family"]).needs_torch() for member in members):
+        names += NEURAL_REQUIREMENTS
+    names += filter(None, map(index_package, plugins))
     names += [name for member in members for name in requirements(member["family"], member["config"])]
     # A local build such as 2.13.0+cpu is on no package index.
     return [f"{name}=={version(name).partition('+')[0]}" for name in dict.fromkeys(names)]

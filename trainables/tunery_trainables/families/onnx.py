@@ -27,6 +27,10 @@ class Onnx(Family):
     def requirements(cls, config: LengthConfig) -> list[str]:
         return ["onnxruntime"]
 
+    @classmethod
+    def needs_torch(cls) -> bool:
+        return False
+
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
