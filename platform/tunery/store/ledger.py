@@ -6,8 +6,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from tunery_trainables.errors import naming_damage
+
 TrialState = Literal["running", "finished", "stopped", "diverged", "collapsed", "failed", "interrupted"]
 STORED_SCORE = "merit"  # the key of `adjusted_score` in the file
+NEARLY_ALL = 0.98  # of a schedule: the rate has all but decayed by then
 
 
 class Point(NamedTuple):
@@ -40,13 +43,15 @@ class Trial:
     share: float = 1.0  # of the planned schedule that the deadline left
     started: float = 0.0  # since the epoch
     seconds: float = 0.0
-    ended_at: float = 0.0  # on the budget's clock
+    started_at: float | None = None  # on the budget's clock
+    ended_at: float = 0.0
     node: str | None = None
     curve: list[Point] = field(default_factory=list)
     score: float | None = None  # on validation, at the best state
     adjusted_score: float | None = None
     fit_scores: list[float] = field(default_factory=list)  # one per fold and seed
     error: str | None = None
+    offsets: list[float] | None = None  # on its log class weights, which would have helped it
 
     @property
     def ended(self) -> bool:
@@ -55,6 +60,21 @@ class Trial:
     @property
     def usable(self) -> bool:
         return self.state == "finished" and self.refit_of is None
+
+    @property
+    def whole(self) -> bool:
+        """Whether it trained as its configuration says: on every row, to the end of its schedule."""
+        return self.rows is None and self.share >= NEARLY_ALL
+
+    @property
+    def extent(self) -> str:
+        """In words, how far it falls short of that."""
+        parts = []
+        if self.share < NEARLY_ALL:
+            parts.append(f"{self.share:.0%} of its schedule")
+        if self.rows is not None:
+            parts.append(f"on a sample of {self.rows:,} rows")
+        return ", ".join(parts)
 
     @classmethod
     def from_json(cls, line: str | bytes) -> "Trial":
@@ -96,11 +116,12 @@ class Ledger:
             if trial.ended:
                 os.fsync(file.fileno())
 
-    def mark_interrupted(self, state: TrialState = "running") -> None:
-        """Call when no search is under way. The next one runs these trials again."""
+    def mark_interrupted(self, state: TrialState = "running", clock: float = 0.0) -> None:
+        """Call when no search is under way, with the budget's clock. The next search runs these trials again."""
         for trial in self.trials():
             if trial.state == state:
-                self.record(replace(trial, state="interrupted", crashes=0))
+                ran = 0.0 if trial.started_at is None else clock - trial.started_at
+                self.record(replace(trial, state="interrupted", crashes=0, seconds=max(trial.seconds, ran)))
 
     def _catch_up(self) -> None:
         if not self.path.exists():
@@ -110,6 +131,7 @@ class Ledger:
             for line in file:
                 if not line.endswith(b"\n"):
                     break
-                trial = Trial.from_json(line)
+                with naming_damage(self.path):
+                    trial = Trial.from_json(line)
                 self._tasks.setdefault(trial.task, {})[trial.number] = trial
                 self._read += len(line)

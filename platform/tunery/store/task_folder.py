@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from tunery.common.errors import InputError
@@ -16,8 +17,10 @@ from tunery.store.files import link, read_json, remove, replacing, write_json
 from tunery.store.ledger import Ledger, Trial
 from tunery.sweep import Task
 from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.errors import naming_damage
 from tunery_trainables.examples import Example
 from tunery_trainables.family import State
+from tunery_trainables.migration import FORMAT
 from tunery_trainables.model import MANIFEST
 
 if TYPE_CHECKING:
@@ -77,7 +80,8 @@ class TaskFolder:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(**read_json(self.path / "plan.json"))
+        with naming_damage(self.path / "plan.json"):
+            return Plan(**read_json(self.path / "plan.json"))
 
     @cached_property
     def settings(self) -> Task:
@@ -133,7 +137,8 @@ class TaskFolder:
         """The ensemble's members and scores. They are kept in the model folder, so the two cannot disagree."""
         if not (self.model / MANIFEST).exists():
             return None
-        manifest = read_json(self.model / MANIFEST)
+        with naming_damage(self.model / MANIFEST):
+            manifest = read_json(self.model / MANIFEST)
         return manifest["outcome"] and manifest["outcome"] | {"model_id": manifest["id"]}
 
     def require_outcome(self) -> dict[str, Any]:
@@ -182,13 +187,18 @@ class TaskFolder:
         return adopted
 
     def checkpoint_path(self, trial: Trial) -> Path:
-        return self.trial_path(trial) / "checkpoint.safetensors"
+        """Named by the format: an earlier one's has other parameters, so its trial starts afresh."""
+        return self.trial_path(trial) / f"checkpoint-{FORMAT}.safetensors"
 
     def save_checkpoint(self, trial: Trial, checkpoint: State) -> None:
         _save_state(checkpoint, self.checkpoint_path(trial))
 
     def checkpoint(self, trial: Trial) -> State | None:
-        return load_file(self.checkpoint_path(trial)) if self.checkpoint_path(trial).exists() else None
+        """None also if it is damaged, since the trial can start afresh."""
+        try:
+            return load_file(self.checkpoint_path(trial))
+        except (FileNotFoundError, SafetensorError):
+            return None
 
     def weights(self, trial: Trial) -> list[Path]:
         return sorted(self.trial_path(trial).glob("fold*.safetensors"))
@@ -227,7 +237,7 @@ class TaskFolder:
         """Without their weights."""
         fits = []
         for file in sorted(self.trial_path(trial).glob("fold*.npz")):
-            with np.load(file) as arrays:
+            with naming_damage(file), np.load(file) as arrays:
                 fold, seed = map(int, re.findall(r"\d+", file.stem))
                 fits.append(Fit(fold, seed, **arrays))
         return fits
