@@ -112,7 +112,7 @@ def test_a_selection_is_repeatable_plain_data_and_leaves_its_input_alone(tmp_pat
     np.save(tmp_path / "all.npy", candidates)
     selection = select(list(np.load(tmp_path / "all.npy", mmap_mode="r")), targets, groups, METRIC, seed=3)
     assert selection == select(candidates, targets, groups, METRIC, seed=3)
-    json.dumps(asdict(selection), allow_nan=False)
+    json.dumps(asdict(selection) | {"held_out": selection.held_out.tolist()}, allow_nan=False)
 
 
 def test_choices_get_no_offsets():
@@ -148,7 +148,7 @@ def test_awkward_inputs_give_a_usable_selection(seed):
     candidates = [kinds[kind] for kind in rng.integers(0, 4, count)]
     groups = rng.integers(0, rng.choice([1, 2, 100]), rows)
     selection = select(candidates, targets, groups, get_metric(rng.choice(names), classes(width)))
-    json.dumps(asdict(selection), allow_nan=False)
+    json.dumps(asdict(selection) | {"held_out": selection.held_out.tolist()}, allow_nan=False)
     assert selection.blend([candidates[each] for each in selection.members]).sum(1) == pytest.approx(1, 1e-4)
 
 

@@ -1,7 +1,7 @@
 """Choose the ensemble, and say how well that choice does on rows that it has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,8 @@ class Selection:
     best_single_decision: Decision
     best_single_validation: float
     comparison: dict[str, float]  # each method's cross-validated score, on which the choice was made
-    held_out: np.ndarray | None = None  # the ensemble's cross-validated metric inputs, which `validation` scores
+    # The ensemble's cross-validated metric inputs, which `validation` scores.
+    held_out: np.ndarray | None = field(default=None, compare=False, repr=False)
 
 
 class _Choice(NamedTuple):

@@ -74,8 +74,12 @@ def roc_auc(targets: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def log_loss(targets: np.ndarray, predictions: np.ndarray) -> float:
+    return log_losses(targets, predictions).mean()
+
+
+def log_losses(targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     given = np.where(targets == UNSEEN, 0, predictions[np.arange(len(targets)), targets])
-    return -np.log(given.astype(np.float64).clip(EPSILON, 1 - EPSILON)).mean()
+    return -np.log(given.astype(np.float64).clip(EPSILON, 1 - EPSILON))
 
 
 def pearson(targets: np.ndarray, predictions: np.ndarray) -> float:

@@ -76,6 +76,9 @@ class Metric:
         """One score for each row of `subsets`, a mask over the blocks."""
         if self.tallied:
             return self.formula(np.tensordot(subsets, self.tally(targets, predictions, blocks), 1))
+        if self.name == "log_loss":  # a mean over rows, which spares copying the predictions
+            sums = subsets @ np.bincount(blocks, formulas.log_losses(targets, predictions))
+            return sums / np.maximum(subsets @ np.bincount(blocks), 1)
         return np.array([self(targets[rows], predictions[rows]) for rows in subsets[:, blocks]])
 
 

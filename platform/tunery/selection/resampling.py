@@ -8,6 +8,14 @@ from tunery.selection.metrics import Metric
 
 FOLDS = 5
 CLEAR = 2.0  # standard errors by which something must win to replace the default
+MOST_CELLS = 1_000_000  # rows times classes, in anything that is fitted again and again
+
+
+def affordable_rows(rows: int, width: int) -> np.ndarray | slice:
+    """An index of all rows or, if they hold too many cells, of a sample that is the same every time."""
+    if rows * width <= MOST_CELLS:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(rows, MOST_CELLS // width, replace=False))
 
 
 def deal(groups: np.ndarray, count: int, rng: np.random.Generator, strata: np.ndarray | None = None) -> np.ndarray:
