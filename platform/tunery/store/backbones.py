@@ -1,5 +1,6 @@
 """Fetching pretrained models into a run folder."""
 
+import hashlib
 import os
 import re
 from collections.abc import Callable
@@ -10,17 +11,21 @@ from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+from safetensors import safe_open
+from safetensors.numpy import load_file, save
 from xxhash import xxh3_64
 
 from tunery.common.errors import InputError
-from tunery.store.files import link, replacing
-from tunery_trainables.encoders.backbone import FACTS, Backbone, stage
+from tunery.store.files import copy, read_json, remove, replacing, write_json
+from tunery_trainables.encoders.backbone import Backbone, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
+from tunery_trainables.errors import naming_damage
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
-CONVERTED_FILES = (FACTS, "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
-CONVERSION = 2  # counts changes to what is converted, which a cached folder would lack
+CONVERSION = 3  # counts changes to what is converted, which a cached folder would lack
 WEIGHT_FORMATS = (["model*.safetensors"], ["pytorch_model*.bin"])
+DIGESTS = "digests.json"  # in a cached folder
+OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
 def folder_name(name: str) -> str:
@@ -47,15 +52,19 @@ def download(name: str, announce: Callable[[], None]) -> Path:
             try:
                 patterns = [*SMALL_FILES, *weights]
                 folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=cached))
-            except (OSError, ValueError):
+            except Exception as error:  # the Hub's HTTP client has kinds of its own, as for a proxy's refusal
                 if cached:
                     continue
                 reason = "the Hub has no such model, refuses it or cannot be reached"
+                if not isinstance(error, OSError | ValueError):  # whose texts blame the connection for anything
+                    reason = f"the request to the Hub failed ({type(error).__name__}: {_first_line(error)})"
                 break
             has_tokenizer = any(folder.glob("*token*")) or any(folder.glob("vocab.*"))
             if any(folder.glob(weights[0])) and (has_tokenizer or not cached):
                 return folder
-    raise InputError(f"Cannot get the model {name!r}: {reason}. Check the name, or give a local folder.")
+    raise InputError(
+        f"Cannot get the model {name!r}: {reason}. Check the name and the connection, or give a local folder."
+    )
 
 
 def add_backbone(name: str, source: Path, folder: Path) -> None:
@@ -65,18 +74,64 @@ def add_backbone(name: str, source: Path, folder: Path) -> None:
         return
     key = xxh3_64(f"{name} {source} {version('tunery')} {version('transformers')} {CONVERSION}".encode()).hexdigest()
     kept = user_cache_path("tunery") / "backbones" / f"{folder_name(name)}-{key}"
-    if all((kept / file).exists() for file in CONVERTED_FILES):
-        _link_whole(kept, folder)
+    if _fetch_cached(kept, folder):
         return
     _stage(name, source.name, source, folder)
     # The cache only saves time: it may be read-only or full, or another run may be filling it.
-    with suppress(OSError), FileLock(f"{kept}.lock", timeout=0):
-        _link_whole(folder, kept)
+    with suppress(OSError), FileLock(f"{kept}.lock", timeout=0), replacing(kept) as draft:
+        copy(folder, draft)
+        write_json(draft / DIGESTS, _digests(folder))
 
 
-def _link_whole(source: Path, target: Path) -> None:
-    with replacing(target) as draft:
-        link(source, draft)
+def _fetch_cached(kept: Path, folder: Path) -> bool:
+    """Whether the cache had the model whole. It is the copy that is checked, as the cache may change meanwhile."""
+    try:
+        with replacing(folder) as draft:
+            recorded = read_json(kept / DIGESTS)
+            copy(kept, draft)
+            remove(draft / DIGESTS)
+            if _digests(draft) != recorded:
+                raise InputError(f"{kept} is damaged.")
+    except (OSError, InputError):
+        return False
+    return True
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    def digest(file: Path) -> str:
+        with file.open("rb") as opened:
+            return hashlib.file_digest(opened, xxh3_64).hexdigest()
+
+    return {file.relative_to(folder).as_posix(): digest(file) for file in folder.rglob("*") if file.is_file()}
+
+
+def check_backbone(folder: Path) -> None:
+    """Name a file that is missing or cut short, before each trial fails on it. The weights are not read."""
+    backbone = Backbone.load(folder)
+    backbone.config()
+    read_json(folder / "tokenizer.json")
+    if (folder / "tokenizer_config.json").exists():  # word vectors have none
+        read_json(folder / "tokenizer_config.json")
+    if not backbone.graph.exists():
+        _weight_names(folder / "model.safetensors")
+    if backbone.word_head.exists():
+        _weight_names(backbone.word_head)
+
+
+def rename_old_weights(folder: Path) -> None:
+    """Format 1 stored a checkpoint under its own names, of which the packed encoder cannot read the old ones."""
+    file = folder / "model.safetensors"
+    if not file.exists() or not any(name.endswith(tuple(OLD_NAMES)) for name in _weight_names(file)):
+        return
+    old = re.compile("|".join(f"{re.escape(name)}$" for name in OLD_NAMES))
+    weights = {old.sub(lambda found: OLD_NAMES[found[0]], name): array for name, array in load_file(file).items()}
+    with replacing(file) as draft:
+        draft.write_bytes(save(weights, {"format": "pt"}))
+
+
+def _weight_names(file: Path) -> list[str]:
+    with naming_damage(file), safe_open(file, "numpy") as weights:
+        return weights.keys()
 
 
 def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
@@ -90,8 +145,11 @@ def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
     except Exception as error:  # transformers has no error type of its own for a model that it cannot read
         if isinstance(error, OSError) and error.errno:
             raise
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise InputError(f"Cannot load the model {name!r}: {reason}. Choose another --model.") from error
+        raise InputError(f"Cannot load the model {name!r}: {_first_line(error)}. Choose another --model.") from error
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
 def _stage_transformer(name: str, revision: str, source: Path, folder: Path) -> None:
@@ -121,7 +179,7 @@ def _load(kind: Any, source: Path) -> tuple[Any, list[str]]:
     logging.set_verbosity_error()  # it would list the unused pretraining head of every model
     try:
         model, found = kind.from_pretrained(
-            source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            source, dtype=torch.float32, trust_remote_code=False, use_kernels=False, output_loading_info=True
         )
         return model, sorted(key for key in found["missing_keys"] if not key.startswith("pooler"))
     finally:

@@ -4,12 +4,17 @@ import io
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from tunery_trainables.errors import naming_damage
+
+FICLONE = 0x40049409  # Linux's request for a reflink; the fcntl module names it from Python 3.12
 
 
 @contextmanager
@@ -51,11 +56,12 @@ def write_array(path: Path, array: np.ndarray) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with naming_damage(path):
+        return json.loads(path.read_bytes())
 
 
 def link(source: Path, target: Path) -> None:
-    """Copy a file or folder that never changes, without using more disk where hard links exist."""
+    """Give a file or folder a second name within one run, by hard links where they exist."""
     if source.is_dir():
         for child in source.iterdir():
             link(child, target / child.name)
@@ -64,4 +70,31 @@ def link(source: Path, target: Path) -> None:
     try:
         target.hardlink_to(source)
     except OSError:
+        copy(source, target)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copy a file or folder into another run or a cache. Under a hard link, damage to one would reach both."""
+    if source.is_dir():
+        for child in source.iterdir():
+            copy(child, target / child.name)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not _reflink(source, target):
         shutil.copyfile(source, target)
+
+
+def _reflink(source: Path, target: Path) -> bool:
+    """On Btrfs, XFS and ZFS, two files can share their blocks until one is written to."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError), source.open("rb") as original, target.open("xb") as clone:
+            fcntl.ioctl(clone, FICLONE, original.fileno())
+            return True
+    return False
+
+
+def make_private(path: Path) -> None:
+    """Close a file, or a folder and so all that it holds, to everyone but its owner."""
+    path.chmod(path.stat().st_mode & ~0o077)

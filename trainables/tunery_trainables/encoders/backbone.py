@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from tunery_trainables.errors import InputError
+from tunery_trainables.errors import InputError, naming_damage
 
 FACTS = "backbone.json"
 LONGEST_INPUT = 8192  # for models with relative positions, which state no limit
@@ -30,14 +30,16 @@ class Backbone:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(folder, **json.loads((folder / FACTS).read_bytes()))
+        with naming_damage(folder / FACTS):
+            return cls(folder, **json.loads((folder / FACTS).read_bytes()))
 
     def save(self) -> None:
         facts = {key: value for key, value in asdict(self).items() if key != "folder"}
         (self.folder / FACTS).write_text(json.dumps(facts, indent=2))
 
     def config(self) -> dict[str, Any]:
-        return json.loads((self.folder / "config.json").read_bytes())
+        with naming_damage(self.folder / "config.json"):
+            return json.loads((self.folder / "config.json").read_bytes())
 
     @property
     def word_head(self) -> Path:
@@ -56,7 +58,8 @@ def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) ->
         raise InputError("its tokenizer has no `tokenizers` form (tokenizer.json)")
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes up when files are missing
         raise InputError("it has no tokenizer files")
-    model.save_pretrained(folder)
+    # By default a checkpoint's old names, such as LayerNorm.gamma, would come back.
+    model.save_pretrained(folder, save_original_format=False)
     tokenizer.save_pretrained(folder)
     config = model.config
     templates = [_template(tokenizer, segments) for segments in (["a"], ["a", "a"])]
