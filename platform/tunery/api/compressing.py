@@ -40,6 +40,7 @@ def compress(
 ) -> Run:
     """Distil a run's ensemble into one model, in a run folder of its own. `budget` bounds the distillation."""
     origin = RunFolder(run.path if isinstance(run, Run) else run)
+    origin.require_whole()
     source, progress, began = origin.task(task), Progress(quiet), time.time()
     settings = validate(Sweep, {"budget": budget, "models": [str(model)] if model else []}).resolve_paths(Path.cwd())
     name = next(iter(settings.models), None)
@@ -57,8 +58,8 @@ def compress(
         if onnx:
             trial = job.as_onnx(trial)
         job.conclude(trial, blend)
-    write_report(made)
-    mirror_once(made, tracking_uri, progress)
+        write_report(made)
+        mirror_once(made, tracking_uri, progress)
     return Run(path, tracking_uri)
 
 

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -13,13 +13,16 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from tunery.common.errors import InputError
-from tunery.store.files import read_json, remove, write_json
+from tunery.store.backbones import check_backbone, rename_old_weights
+from tunery.store.files import make_private, read_json, remove, write_json
 from tunery.store.ledger import Ledger
 from tunery.store.task_folder import TaskFolder
-from tunery_trainables.errors import unknown
+from tunery_trainables.errors import naming_damage, unknown
 
-FORMAT = 1
-MANIFEST = "run.json"
+FORMAT = 2
+MANIFEST, LEDGER, LOCK = "run.json", "ledger.jsonl", ".lock"
+MANIFEST_KEYS = {"format", "id", "tasks", "sweep"}
+UNFINISHED = "unfinished"  # a key of the manifest while a run is being made from others
 HOME = Path("tunery-runs")
 LIBRARIES = (
     "tunery",
@@ -47,15 +50,18 @@ class RunFolder:
         self.path = Path(path).expanduser().absolute()
         if not is_run(self.path):
             raise InputError(f"{path} is not a run folder. Name a folder that `tunery run` made.")
-        self.manifest = read_json(self.path / MANIFEST)
-        if self.manifest["format"] > FORMAT:
-            raise InputError(f"The run in {path} was written by a newer tunery. Upgrade tunery to open it.")
-        self.ledger = Ledger(self.path / "ledger.jsonl")
+        with naming_damage(self.path / MANIFEST):
+            self.manifest = read_json(self.path / MANIFEST)
+            if self.manifest["format"] > FORMAT:
+                raise InputError(f"The run in {path} was written by a newer tunery. Upgrade tunery to open it.")
+        self.ledger = Ledger(self.path / LEDGER)
 
     @classmethod
-    def create(cls, path: Path, sweep: dict[str, Any], tasks: list[str]) -> Self:
+    def create(cls, path: Path, sweep: dict[str, Any], tasks: list[str], unfinished: bool = False) -> Self:
         versions = {library: version(library) for library in LIBRARIES}
         identity = {"format": FORMAT, "id": uuid.uuid4().hex, "created": time.time(), "versions": versions}
+        if unfinished:
+            identity[UNFINISHED] = True
         write_json(path / MANIFEST, identity | {"tasks": tasks, "sweep": sweep})
         return cls(path)
 
@@ -85,28 +91,53 @@ class RunFolder:
     def chosen_tasks(self, name: str | None) -> list[TaskFolder]:
         return [self.task(name)] if name else list(self.tasks.values())
 
+    def require_whole(self) -> None:
+        """For a run that is about to be extended, or that another is made from."""
+        if UNFINISHED in self.manifest:
+            raise InputError(f"The `compress` or `ensemble` that made {self.path} did not finish. Run it again.")
+        for folder in self._backbones():
+            check_backbone(folder)
+
     def require_search(self) -> None:
         """A compressed model's trials are steps towards it, not candidates to add to or to choose among."""
+        self.require_whole()
         if any("compression" in (task.outcome() or {}) for task in self.tasks.values()):
             raise InputError(f"{self.path} holds a compressed model, not a search. Use the run that it was made from.")
 
+    def upgrade(self) -> None:
+        """Call before changing a run, so that an older tunery refuses what it would misread."""
+        if self.manifest["format"] == FORMAT:
+            return
+        with suppress(PermissionError):  # it is another user's, who has chosen to share it
+            make_private(self.path)
+        for folder in self._backbones():
+            rename_old_weights(folder)
+        self.manifest["format"] = FORMAT
+        write_json(self.path / MANIFEST, self.manifest)
+
+    def _backbones(self) -> list[Path]:
+        return sorted(self.path.glob("backbones/[!.]*"))  # drafts are hidden
+
     def save_sweep(self, sweep: dict[str, Any]) -> None:
+        self.upgrade()
         self.manifest["sweep"] = sweep
         write_json(self.path / MANIFEST, self.manifest)
 
     def status(self) -> Status:
         file = self.path / "status.json"
-        return Status(**read_json(file)) if file.exists() else Status()
+        with naming_damage(file):
+            return Status(**read_json(file)) if file.exists() else Status()
 
     def save_status(self, status: Status) -> None:
         write_json(self.path / "status.json", asdict(status))
 
 
 def is_run(path: Path) -> bool:
+    """Whether it is a run folder, even one whose manifest is damaged. One that is closed to this user raises."""
     try:
-        return {"format", "id", "tasks", "sweep"} <= set(read_json(path / MANIFEST))
-    except (OSError, ValueError, TypeError):
-        return False
+        return set(read_json(path / MANIFEST)) >= MANIFEST_KEYS
+    except (InputError, TypeError):
+        return (path / LEDGER).is_file() and (path / "tasks").is_dir()
 
 
 def new_path(name: str) -> Path:
@@ -115,31 +146,56 @@ def new_path(name: str) -> Path:
 
 @contextmanager
 def new_run(path: Path, sweep: dict[str, Any], task: str) -> Iterator[RunFolder]:
-    """A run that is made from others. It cannot be resumed, so nothing of it is left if that fails."""
+    """A run that is made from others. It cannot be resumed, so it takes the place of one that did not finish."""
     existed = path.exists()
     with writing(path):
         if is_run(path):
-            raise InputError(f"{path} holds a run already. Choose another --out.")
+            if UNFINISHED not in RunFolder(path).manifest:
+                raise InputError(f"{path} holds a run already. Choose another --out.")
+            _remove_contents(path)
+        run = RunFolder.create(path, sweep, [task], unfinished=True)
         try:
-            yield RunFolder.create(path, sweep, [task])
+            yield run
         except BaseException:
-            clear(path, keep_folder=existed)
+            if not run.task().model.exists():
+                clear(path, keep_folder=existed)
             raise
+        del run.manifest[UNFINISHED]
+        write_json(path / MANIFEST, run.manifest)
 
 
 def clear(path: Path, keep_folder: bool) -> None:
-    for leftover in list(path.iterdir()) if keep_folder else [path]:
-        remove(leftover)
+    _remove_contents(path)
+    remove(path / MANIFEST)
+    remove(path / LOCK if keep_folder else path)
+
+
+def _remove_contents(path: Path) -> None:
+    """The manifest stays, so that a kill on the way leaves a folder that tunery knows as its own."""
+    for leftover in list(path.iterdir()):
+        if leftover.name not in (MANIFEST, LOCK):
+            remove(leftover)
+
+
+def _make_place(path: Path) -> None:
+    """A run holds rows, so it is its owner's alone. A data file's own mode would not tell who can reach that file."""
+    if not path.exists():
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        return
+    if path.is_file() or {p.name for p in path.iterdir()} - {LOCK, f".new-{MANIFEST}"}:
+        raise InputError(f"{path} exists and is not a run folder. Choose another --out.")
+    try:
+        make_private(path)
+    except PermissionError:
+        raise InputError(f"{path} cannot be closed to other users. Give --out a new folder inside it.") from None
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Hold a run folder, or an empty place for one. The system releases the lock when its holder dies."""
-    leftovers = {".lock", f".new-{MANIFEST}"}
-    if path.exists() and not is_run(path) and (path.is_file() or {p.name for p in path.iterdir()} - leftovers):
-        raise InputError(f"{path} exists and is not a run folder. Choose another --out.")
-    path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock")
+    if not is_run(path):
+        _make_place(path)
+    lock = FileLock(path / LOCK)
     try:
         lock.acquire(timeout=0)
     except Timeout:
