@@ -24,7 +24,7 @@ def all_scores(problem, targets, predictions, positive=None):
 def test_metrics_of_decisions_equal_scikit_learn_with_missing_and_unseen_classes(seed):
     rng = np.random.default_rng(seed)
     width = 3 + seed % 5
-    targets, decisions = rng.integers(UNSEEN, width, 12), rng.integers(0, width, 12)
+    targets, decisions = rng.integers(UNSEEN - 3, width, 12), rng.integers(0, width, 12)
     scores = all_scores(classes(width), targets, sure(decisions, width))
     assert scores["accuracy"] == pytest.approx(sk.accuracy_score(targets, decisions))
     assert scores["balanced_accuracy"] == pytest.approx(sk.balanced_accuracy_score(targets, decisions))

@@ -110,7 +110,7 @@ def choice_problem(table: pd.DataFrame, label: str, columns: Columns) -> Problem
 
 
 def targets(table: pd.DataFrame, label: str, columns: Columns, problem: Problem, decimal: str | None) -> np.ndarray:
-    """A float per row: a number, or the index of a class or an option. NaN stands for no label."""
+    """A float per row: a number, or the index of a class or an option, or UNSEEN. NaN stands for no label."""
     if isinstance(problem, Regression):
         return parse_numbers(table[label], decimal)
     index = {label_key(name): float(position) for position, name in enumerate(problem.labels)} | {"": np.nan}
@@ -120,6 +120,18 @@ def targets(table: pd.DataFrame, label: str, columns: Columns, problem: Problem,
         for row in np.flatnonzero(found == UNSEEN):
             found[row] = _option_by_text(table.iloc[row], label, columns)
     return found
+
+
+def number_unseen(frames: dict[str, pd.DataFrame], label: str, target: str) -> dict[str, pd.DataFrame]:
+    """Give each label that is no class a negative target of its own, the same in every frame."""
+    numbers: dict[str, int] = {}
+    numbered = dict(frames)
+    for name, frame in frames.items():
+        found = frame[target].to_numpy(copy=True)
+        if (unseen := found <= UNSEEN).any():
+            found[unseen] = [numbers.setdefault(label_key(it), UNSEEN - len(numbers)) for it in frame[label][unseen]]
+            numbered[name] = frame.assign(**{target: found})
+    return numbered
 
 
 def _option_by_text(row: pd.Series, label: str, columns: Columns) -> int:

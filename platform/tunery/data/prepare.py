@@ -11,7 +11,7 @@ import pandas as pd
 from tunery.data import published, roles
 from tunery.data.hashing import row_hashes
 from tunery.data.label_files import join_labels
-from tunery.data.labels import choice_problem, class_problem, targets
+from tunery.data.labels import choice_problem, class_problem, number_unseen, targets
 from tunery.data.language import is_english
 from tunery.data.partition import partition, with_groups
 from tunery.data.settings import DataSettings, ReadOptions
@@ -24,6 +24,8 @@ from tunery_trainables.examples import UNSEEN, Example
 from tunery_trainables.inputs.columns import Columns, cell_text, find_column, require_column
 from tunery_trainables.problems.base import Problem
 from tunery_trainables.problems.regression import Regression
+
+LEAST_KNOWN = 0.05  # of a held-out split's labels; with fewer, a score says nothing of the model
 
 
 def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyType({})) -> TaskData:
@@ -63,6 +65,9 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
         problem = _keep_trained_classes(frames, problem)
         _check_variety(frames["train"], label, problem)
     if problem.classes:
+        frames = number_unseen(frames, label, TARGET)
+        for split in SPLITS[1:]:
+            _check_labels_are_classes(frames[split], split, label, problem, _remedy(split, tables, settings))
         notices += _class_notices(frames, label, problem)
     sample = frames["train"].sample(min(500, len(frames["train"])), random_state=0)
     english = is_english(text for name in columns.inputs for text in sample[name].tolist())
@@ -119,7 +124,9 @@ def labelled_examples(
     notices: list[str] = []
     table = _labelled(table, "evaluated", label, columns, problem, options, notices)
     (table,), found = with_groups([table], columns, problem, DataSettings(), to_split=False)
-    if (table[TARGET] == UNSEEN).all() and problem.classes:
+    if problem.classes:
+        table = number_unseen({"evaluated": table}, label, TARGET)["evaluated"]
+    if problem.classes and (table[TARGET] <= UNSEEN).all():
         raise InputError(
             f"No label in column {label!r} ({listing(list(table[label].unique()))}) is a class of the model "
             f"({listing(problem.labels)}). Name the right column with --label."
@@ -230,6 +237,30 @@ def _check_variety(train: pd.DataFrame, label: str, problem: Problem) -> None:
         )
 
 
+def _check_labels_are_classes(frame: pd.DataFrame, split: str, label: str, problem: Problem, remedy: str) -> None:
+    unseen = frame[TARGET] <= UNSEEN
+    known = len(frame) - unseen.sum()
+    if known >= LEAST_KNOWN * len(frame):
+        return
+    count = f"Only {known:,} of the {len(frame):,} {split} rows have" if known else f"No {split} row has"
+    strangers = listing(list(frame.loc[unseen, label].str.strip().unique()), 3)
+    raise InputError(
+        f"{count} a label that training has: column {label!r} holds {strangers} there, "
+        f"and {listing(problem.labels, 3)} in training. {remedy}"
+    )
+
+
+def _remedy(split: str, tables: dict[str, pd.DataFrame], settings: DataSettings) -> str:
+    """For a split whose labels are no classes."""
+    if split in tables:
+        return f"Write the {split} labels as the training labels are written."
+    if settings.time:
+        return "The newest rows are held out, and their classes are new. Leave out --time."
+    if settings.group:
+        return f"Groups by {settings.group!r} are held out whole, and classes with them. Leave out --group."
+    return "Add rows for each class."
+
+
 def _keep_trained_classes(frames: dict[str, pd.DataFrame], problem: Problem) -> Problem:
     """Drop the classes that splitting left without a training row, and renumber the targets."""
     trained = np.unique(frames["train"][TARGET])
@@ -250,7 +281,7 @@ def _class_notices(frames: dict[str, pd.DataFrame], label: str, problem: Problem
 
 
 def _unseen(frame: pd.DataFrame, split: str, label: str, problem: Problem) -> list[str]:
-    unseen = frame[frame[TARGET] == UNSEEN]
+    unseen = frame[frame[TARGET] <= UNSEEN]
     if not problem.classes or not len(unseen):
         return []
     names = listing(sorted(unseen[label].str.strip().unique()))

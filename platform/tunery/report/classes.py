@@ -40,7 +40,7 @@ class ConfusionRow(NamedTuple):
 
 class Confusion(NamedTuple):
     columns: list[str]
-    rows: list[ConfusionRow]  # in the columns' order, and then the unseen class
+    rows: list[ConfusionRow]  # in the columns' order, and then the unseen classes
 
 
 class MixUp(NamedTuple):
@@ -54,8 +54,8 @@ class Classes:
         self.label, self.targets, self.width = evaluation.label, evaluation.targets, evaluation.problem.width
         self.before, self.after = evaluation.after.argmax(axis=1), evaluation.decided
         self.changed = int(np.sum(self.before != self.after))
-        # A tally keeps the unseen class last, which is where UNSEEN points as an index.
-        self._unseen = [UNSEEN] if UNSEEN in self.targets else []
+        # A tally keeps each unseen class where its negative target points as an index.
+        self._unseen = np.unique(self.targets[self.targets <= UNSEEN])[::-1].tolist()
         self._hits, self._predicted, self._support = self._tally(self.after)
 
     def scores(self) -> list[ClassScore]:
@@ -67,9 +67,10 @@ class Classes:
     def confusion(self, decisions: np.ndarray) -> Confusion:
         """Of very many classes, those that have the most errors."""
         errors = np.add(self._predicted, self._support) - 2 * np.array(self._hits)
-        shown = sorted(np.argsort(-errors[:-1], kind="stable")[:LARGEST_MATRIX].tolist())
+        shown = sorted(np.argsort(-errors[: self.width], kind="stable")[:LARGEST_MATRIX].tolist())
+        unseen = sorted(self._unseen, key=lambda n: -self._support[n])[:LARGEST_MATRIX]
         rows = []
-        for n in shown + self._unseen:
+        for n in shown + unseen:
             counts = np.bincount(decisions[self.targets == n], minlength=self.width)
             rows.append(ConfusionRow(self.label(n), self._support[n], counts[shown].tolist()))
         return Confusion(list(map(self.label, shown)), rows)

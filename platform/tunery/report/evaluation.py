@@ -60,7 +60,10 @@ class Evaluation:
         ]
 
     def label(self, target: int) -> str:
-        return "(unseen class)" if target == UNSEEN else self.problem.labels[target]
+        """An unseen label goes by its number, as its name is a cell that a page without text must not hold."""
+        if target > UNSEEN:
+            return self.problem.labels[target]
+        return "(unseen class)" if target == UNSEEN else f"(unseen class {-target})"
 
     def calibration(self) -> Plot:
         stages = [("before calibration", "muted", self.before), ("after calibration", "c0", self.after)]

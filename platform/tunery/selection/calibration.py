@@ -26,7 +26,7 @@ class _Fit(NamedTuple):
 
 def calibrate(targets: np.ndarray, predictions: np.ndarray, with_offsets: bool) -> Calibration:
     """The calibration that makes the probabilities true. What chance could explain is left alone."""
-    if not (seen := targets != UNSEEN).all():
+    if not (seen := targets > UNSEEN).all():
         targets, predictions = targets[seen], predictions[seen]
     if len(targets) < 10:
         return Calibration()

@@ -1,8 +1,8 @@
 """The arithmetic of the built-in metrics.
 
-Metrics of decisions read a tally, an array (..., 3, classes + 1) of hits, predicted rows and actual rows per
-class. Tallies add up, so thousands of resamples cost one matrix product. The last column holds the unseen
-class, which is never predicted.
+Metrics of decisions read a tally, an array (..., 3, columns) of hits, predicted rows and actual rows per
+class. Tallies add up, so thousands of resamples cost one matrix product. The classes' columns are
+followed by one for each unseen label, which is never predicted, at its negative target as an index.
 """
 
 import numpy as np
@@ -13,10 +13,10 @@ EPSILON = float(np.finfo(np.float32).eps)  # where scikit-learn clips float32 pr
 
 
 def tally(targets: np.ndarray, decisions: np.ndarray, width: int, blocks: np.ndarray | int = 0) -> np.ndarray:
-    """One tally per block of rows: (blocks, 3, width + 1)."""
-    columns, count = width + 1, int(np.max(blocks, initial=0)) + 1
+    """One tally per block of rows: (blocks, 3, columns)."""
+    columns, count = width - int(targets.min(initial=UNSEEN)), int(np.max(blocks, initial=0)) + 1
     predicted = blocks * columns + decisions
-    actual = blocks * columns + np.where(targets == UNSEEN, width, targets)
+    actual = blocks * columns + targets % columns
     cells = [np.bincount(predicted, targets == decisions, count * columns)]
     cells += [np.bincount(rows, minlength=count * columns) for rows in (predicted, actual)]
     return np.array(cells).reshape(3, count, columns).swapaxes(0, 1)
@@ -64,7 +64,7 @@ def mcc(tallies: np.ndarray) -> np.ndarray:
 
 def roc_auc(targets: np.ndarray, predictions: np.ndarray) -> float:
     """One against the rest, averaged over the classes that have rows. An unseen row loses all its pairs."""
-    seen = targets != UNSEEN
+    seen = targets > UNSEEN
     targets, predictions = targets[seen], predictions[seen]
     present = np.flatnonzero(np.bincount(targets))
     if len(present) < 2:
@@ -78,7 +78,7 @@ def log_loss(targets: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def log_losses(targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    given = np.where(targets == UNSEEN, 0, predictions[np.arange(len(targets)), targets])
+    given = np.where(targets > UNSEEN, predictions[np.arange(len(targets)), np.maximum(targets, 0)], 0)
     return -np.log(given.astype(np.float64).clip(EPSILON, 1 - EPSILON))
 
 

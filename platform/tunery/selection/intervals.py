@@ -11,7 +11,6 @@ import numpy as np
 
 from tunery.selection.metrics import Metric
 from tunery.selection.resampling import deal, leave_one_out, standard_error
-from tunery_trainables.examples import UNSEEN
 
 TAIL = 0.025
 DRAWS = 2000
@@ -66,9 +65,9 @@ def _imaginary_tallies(metric: Metric, total: np.ndarray, paired: bool) -> tuple
     """One wrong row and one right row, spread over the classes."""
     _, predicted, actual = total
     classes = predicted + actual > 0
-    classes[-1] = False  # the unseen class cannot be got right
+    classes[metric.problem.width :] = False  # an unseen label cannot be got right
     if classes.sum() < 2:
-        classes[:-1] = True
+        classes[: metric.problem.width] = True
     rows = classes / classes.sum()
     if metric.name not in ("accuracy", "weighted_f1"):
         # Where classes count equally, rare ones carry the doubt, and each may hide errors of its own.
@@ -92,7 +91,8 @@ def _margin(left_out: np.ndarray) -> float:
 def _missed_share(metric: Metric, targets: np.ndarray, groups: np.ndarray) -> float:
     """The largest share of groups of which the sample could well hold none. ROC AUC needs both sides."""
     if metric.name == "roc_auc":
-        groups = groups[targets != np.bincount(targets - UNSEEN).argmax() + UNSEEN]
+        values, rows = np.unique(targets, return_counts=True)
+        groups = groups[targets != values[rows.argmax()]]
     return 1 - TAIL ** (1 / max(len(np.unique(groups)), 1))
 
 

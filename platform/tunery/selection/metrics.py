@@ -10,6 +10,7 @@ import numpy as np
 from tunery.selection import formulas
 from tunery_trainables.decisions.base import Decision
 from tunery_trainables.errors import InputError, unknown
+from tunery_trainables.examples import UNSEEN
 from tunery_trainables.plugins import import_object
 from tunery_trainables.problems.base import Problem
 from tunery_trainables.problems.kinds import PROBLEMS
@@ -131,10 +132,16 @@ def _obvious_positive(problem: Problem) -> str | None:
     return obvious[0] if len(obvious) == 1 else None
 
 
+def _with_one_unseen_class(function: Callable, targets: np.ndarray, predictions: np.ndarray) -> float:
+    """A user's function is promised -1 for every label that training lacks."""
+    return function(np.maximum(targets, UNSEEN), predictions)
+
+
 def _users_metric(path: str, problem: Problem) -> Metric:
     function = import_object(path)
     sign = 1 if getattr(function, "greater_is_better", True) else -1
-    metric = Metric(path, problem, function, sign=sign)
+    formula = partial(_with_one_unseen_class, function) if problem.classes else function
+    metric = Metric(path, problem, formula, sign=sign)
     try:  # on made-up rows, so that a wrong signature fails before any training
         metric(*problem.made_up_rows())
     except Exception as error:

@@ -94,7 +94,7 @@ def collapsed(problem: Problem, targets: np.ndarray, predictions: np.ndarray) ->
         return True
     if not problem.probabilistic or np.ptp(predictions.argmax(axis=1)):
         return False
-    seen = targets != UNSEEN
+    seen = targets > UNSEEN
     rows = np.unique(targets[seen], return_counts=True)[1]
     if len(rows) < 2:  # with one class to predict, one answer is no fault
         return False

@@ -46,6 +46,7 @@ class Categorical(Problem):
         from torch.nn.functional import cross_entropy
 
         scores = scores.float().reshape(-1, self.width)
+        targets = targets.clamp(min=UNSEEN)  # only one index can be ignored
         return cross_entropy(scores, targets, reduction="none", ignore_index=UNSEEN, label_smoothing=label_smoothing)
 
     def linear_loss(self, predictions: np.ndarray, ideal: np.ndarray) -> np.ndarray:
