@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from tunery.common.errors import InputError
 from tunery.data.settings import DataSettings, Names
@@ -18,6 +19,8 @@ from tunery_trainables.errors import unknown
 DEFAULT_BUDGET = 600.0
 SPLIT_MARK = ".split"
 SWEEP_SUFFIXES = (".yaml", ".yml")
+MAX_SWEEP_CHARACTERS = 1_000_000  # with every alias written out
+MAX_SWEEP_DEPTH = 50
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 
 
@@ -185,17 +188,46 @@ def _resolved(settings: Mapping[str, Any], base: Path) -> dict[str, Any]:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        # YAML 1.2, in which 1e-5 is a number, `no` is a word and a repeated key is an error.
-        settings = YAML(typ="safe", pure=True).load(file.read_bytes())
+        with file.open("rb") as opened:
+            settings = _parse(opened.read(MAX_SWEEP_CHARACTERS + 1))
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable text")
         place = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{file}{place} is not valid YAML: {problem}. Fix it and save it as UTF-8.") from None
+    except InputError as error:
+        raise InputError(f"{file} {error}") from None
+    except RecursionError:
+        raise InputError(f"{file} is nested too deeply. Remove the extra levels, and any alias of itself.") from None
+    except (ValueError, TypeError) as error:  # as for the date 2024-13-01, or a mapping as a key
+        raise InputError(f"{file} is not valid YAML: {error}. Put that value in quotes.") from None
     if not isinstance(settings, dict):
         raise InputError(f"{file} holds no settings. Write one `key: value` a line, starting with `data:`.")
     return settings
+
+
+def _parse(text: bytes) -> object:
+    # YAML 1.2, in which 1e-5 is a number, `no` is a word and a repeated key is an error.
+    yaml = YAML(typ="safe", pure=True)
+    if len(text) > MAX_SWEEP_CHARACTERS or _is_too_long(yaml.compose(text)):
+        raise InputError(f"has over {MAX_SWEEP_CHARACTERS:,} characters with its aliases written out. Shorten it.")
+    return yaml.load(text)
+
+
+def _is_too_long(root: Node | None) -> bool:
+    """An alias is cheap to parse, but all later work on the settings goes through it each time that it occurs."""
+    size, waiting = 0, [(root, 0)] if root else []
+    while waiting and size <= MAX_SWEEP_CHARACTERS:
+        node, depth = waiting.pop()
+        if depth > MAX_SWEEP_DEPTH:
+            raise RecursionError
+        size += len(node.value)  # a text's characters, or a collection's separators
+        if isinstance(node, MappingNode):
+            waiting += [(part, depth + 1) for pair in node.value for part in pair]
+        elif not isinstance(node, ScalarNode):
+            waiting += [(item, depth + 1) for item in node.value]
+    return size > MAX_SWEEP_CHARACTERS
 
 
 def validate(schema: type[Schema], settings: Mapping[str, Any]) -> Schema:

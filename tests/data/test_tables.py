@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tunery.data import tables
+from tunery.data import limits, tables
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_chunks, read_table
 from tunery_trainables.errors import InputError
@@ -186,7 +186,7 @@ def test_long_cells_pass_and_limits_refuse(write, monkeypatch):
     monkeypatch.setattr(tables, "MAX_CELL_CHARACTERS", 1000)
     with pytest.raises(InputError, match="over 1,000 characters"):
         read(path)
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1000)
     with pytest.raises(InputError, match="over the limit"):
         read(path)
 

@@ -3,15 +3,15 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from tunery.data.files import format_suffix, open_file
+from tunery.data.files import BLOCK, format_suffix, open_file, read_lines
 from tunery.data.header import SAMPLE_ROWS, Row, column_number, frames, named_header
-from tunery.data.limits import MAX_CELL_CHARACTERS
+from tunery.data.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, take
 from tunery.data.settings import NO_DELIMITER, ReadOptions
 from tunery_trainables.errors import InputError
 
@@ -23,7 +23,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 def read_delimited(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with open_file(path, encoding=options.encoding) as file:
-        lines = list(islice(file, SAMPLE_ROWS))
+        lines = [line for (line,) in take(([line] for line in read_lines(file)), SAMPLE_ROWS)]
         if lines and "\0" in lines[0].rstrip("\0\n"):
             raise InputError("It is not a text file. Give it the extension of its format, or pass --encoding.")
         is_table = format_suffix(path) in _TABLE_SUFFIXES
@@ -38,7 +38,7 @@ def read_delimited(path: Path, options: ReadOptions, expect: Sequence[str], size
         if plain_lines and header is None:
             header = named_header(_parse(lines[:1], delimiter), expect) is not None
         file.seek(0)
-        yield from frames(_rows(file, quotes, dialect), expect, header, size)
+        yield from frames(_rows(read_lines(file), quotes, dialect), expect, header, size)
 
 
 def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterator[Row]:
@@ -59,7 +59,7 @@ def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterat
 def _parse(lines: Sequence[str], delimiter: str, quotes: bool = True) -> list[Row]:
     """A lenient reading of a sample, which may end inside a cell."""
     dialect = {"delimiter": delimiter, "skipinitialspace": True, "strict": False}
-    return list(filter(None, _rows(lines, quotes, dialect)))
+    return [row[:MAX_COLUMNS] for row in _rows(lines, quotes, dialect) if row]
 
 
 def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: bool) -> str:
@@ -114,10 +114,10 @@ def _quotes_enclose(path: Path, encoding: str | None, dialect: dict[str, Any]) -
 
     def widths(quotes: bool) -> Iterator[int]:
         with open_file(path, encoding=encoding) as file:
-            yield from map(len, filter(None, _rows(file, quotes, dialect)))
+            yield from map(len, filter(None, _rows(read_lines(file), quotes, dialect)))
 
     with open_file(path, encoding=encoding) as file:
-        if not any('"' in block for block in iter(lambda: file.read(2**20), "")):
+        if not any('"' in block for block in iter(lambda: file.read(BLOCK), "")):
             return False
     is_csv = dialect["delimiter"] in ",;"  # where quoting is the rule
     if is_csv and any(left != right for left, right in pairwise(widths(False))):

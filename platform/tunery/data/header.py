@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, repeat
 
 import pandas as pd
 
+from tunery.data.limits import check_columns, take
 from tunery_trainables.errors import InputError
 from tunery_trainables.inputs.columns import name_key
 
@@ -74,11 +75,13 @@ def _reads_as_names(rows: Sequence[Row]) -> bool:
 
 
 def unique_names(cells: Iterable[object]) -> list[str]:
-    names: list[str] = []
+    names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
         name = str(cell).strip() or f"column{position}"
-        names.append(f"{name} ({position})" if name in names else name)
-    return names
+        while name in names:
+            name = f"{name} ({position})"
+        names[name] = None
+    return list(names)
 
 
 def lone_name(expect: Sequence[str]) -> str:
@@ -88,7 +91,8 @@ def lone_name(expect: Sequence[str]) -> str:
 
 def frames(rows: Iterator[Row], expect: Sequence[str], header: bool | None, size: int) -> Iterator[pd.DataFrame]:
     """The rows under their column names, `size` at a time."""
-    sample = list(islice(rows, SAMPLE_ROWS))
+    sample = list(take(rows, SAMPLE_ROWS))
+    check_columns(max(map(len, sample), default=0))
     if not any(map(filled, sample)):
         raise InputError("It is empty. Give a file with one row per text.")
     position = find_header(sample, expect, header)
@@ -106,8 +110,8 @@ def frames(rows: Iterator[Row], expect: Sequence[str], header: bool | None, size
     body = chain(sample[start:], rows)
     data = _single_cells(body) if len(names) == 1 else body
     fitted = _fitted(data, len(names), heading, start + 1)
-    yield pd.DataFrame(list(islice(fitted, size)), columns=names, dtype="str")
-    while chunk := list(islice(fitted, size)):
+    yield pd.DataFrame(list(take(fitted, size)), columns=names, dtype="str")
+    while chunk := list(take(fitted, size)):
         yield pd.DataFrame(chunk, columns=names, dtype="str")
 
 
@@ -120,7 +124,7 @@ def _single_cells(rows: Iterable[Row]) -> Iterator[Row]:
     blanks = 0
     for row in rows:
         if row:
-            yield from [[""]] * blanks
+            yield from repeat([""], blanks)
             yield row
         blanks = 0 if row else blanks + 1
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from tunery.data.files import open_file
+from tunery.data.files import check_size, open_file, read_lines
 from tunery.data.header import lone_name, unique_names
+from tunery.data.limits import MAX_LINE_CHARACTERS, check_columns, take
 from tunery.data.settings import ReadOptions
 from tunery_trainables.errors import InputError
 from tunery_trainables.inputs.columns import cell_text
@@ -21,6 +22,7 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
 def read_json(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
     if _is_json_lines(path, options.encoding):
         return _frames(lambda: _lines(path, options.encoding), expect, size)
+    check_size(path)
     with open_file(path, encoding=options.encoding) as file:
         records = _records(_parse(file.read()))
     return _frames(lambda: records, expect, size)
@@ -36,7 +38,10 @@ def _parse(text: str, first_line: int = 1) -> Any:
 
 def _is_json_lines(path: Path, encoding: str | None) -> bool:
     with open_file(path, encoding=encoding) as file:
-        lines = list(islice(filter(str.strip, file), 2))
+        if ".json" in path.suffixes and len(file.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+            return False  # a document may be one line
+        file.seek(0)
+        lines = list(islice(filter(str.strip, read_lines(file)), 2))
     try:
         first = _decode(lines[0]) if lines else None
     except json.JSONDecodeError:
@@ -46,7 +51,9 @@ def _is_json_lines(path: Path, encoding: str | None) -> bool:
 
 def _lines(path: Path, encoding: str | None) -> Iterator[Any]:
     with open_file(path, encoding=encoding) as file:
-        yield from (_parse(line.rstrip(), number) for number, line in enumerate(file, 1) if line.strip())
+        for number, line in enumerate(read_lines(file), 1):
+            if line.strip():
+                yield _parse(line.rstrip(), number)
 
 
 def _records(document: Any) -> list[Any]:
@@ -64,10 +71,18 @@ def _records(document: Any) -> list[Any]:
     values = list(document.values())
     if values and all(isinstance(it, dict) for it in values):
         by_column = all(key.isdigit() for key in values[0])
-        return pd.DataFrame(document).to_dict("records") if by_column else values
+        return _by_row(document) if by_column else values
     if all(isinstance(it, list) for it in values) and len(set(map(len, values))) == 1:
         return pd.DataFrame(document).to_dict("records")
     return [document]
+
+
+def _by_row(columns: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    for name, column in columns.items():
+        for number, cell in column.items():
+            rows.setdefault(number, {})[name] = cell
+    return list(rows.values())
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
@@ -87,13 +102,17 @@ def _frames(records: Callable[[], Iterable[Any]], expect: Sequence[str], size: i
     def rows() -> Iterator[dict[str, str]]:
         for record in records():
             if isinstance(record, list):
+                check_columns(len(record))
                 record = dict(zip(unique_names([""] * len(record)), record, strict=True))
             yield flatten(record if isinstance(record, dict) else {lone_name(expect): record})
 
     # A key may first appear in the last row, and every chunk must have the same columns.
-    keys = list(dict.fromkeys(key for row in rows() for key in row))
+    keys: dict[str, str] = {}
+    for row in rows():
+        keys |= dict.fromkeys(row, "")
+        check_columns(len(keys))
     if not keys:
         raise InputError("It is empty. Give a file with one object per text.")
     cells = ([row.get(key, "") for key in keys] for row in rows())
-    while chunk := list(islice(cells, size)):
+    while chunk := list(take(cells, size)):
         yield pd.DataFrame(chunk, columns=unique_names(keys), dtype="str")

@@ -3,6 +3,7 @@
 import csv
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +11,9 @@ import pyarrow as pa
 
 from tunery.data import hub, published
 from tunery.data.delimited import read_delimited
-from tunery.data.files import detect_encoding, format_suffix
+from tunery.data.files import check_size, detect_encoding, format_suffix
 from tunery.data.header import lone_name, unique_names
-from tunery.data.limits import MAX_CELL_CHARACTERS, MAX_FILE_BYTES
+from tunery.data.limits import MAX_CELL_CHARACTERS, check_growth, check_whole, memory_limit
 from tunery.data.records import read_json
 from tunery.data.settings import ReadOptions, is_hub_name
 from tunery.data.workbooks import read_workbook
@@ -27,9 +28,17 @@ def read_table(source: object, options: ReadOptions, expect: Sequence[str] = ())
 
     `expect` names columns that help to find the header. A lone column without a name takes the lone name.
     """
-    if isinstance(source, str | Path) and _is_file(source) and _path(source).stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{source} is over the limit of {MAX_FILE_BYTES >> 30} GiB. Give a sample of it.")
-    return pd.concat(read_chunks(source, options, expect), ignore_index=True)
+    if not (isinstance(source, str | Path) and _is_file(source)):
+        return pd.concat(read_chunks(source, options, expect), ignore_index=True)
+    path, chunks, size = _path(source), [], 0
+    with _naming(path):
+        check_size(path)
+        for chunk in map(_checked, _file_chunks(path, options, expect, CHUNK_ROWS)):
+            size += int(chunk.memory_usage(index=False, deep=True).sum())
+            check_whole(size)
+            check_growth(size, memory_limit(path))
+            chunks.append(chunk)
+    return pd.concat(chunks, ignore_index=True)
 
 
 def read_chunks(
@@ -37,15 +46,17 @@ def read_chunks(
 ) -> Iterator[pd.DataFrame]:
     """The same table, in at least one chunk, each of at most `rows` rows and with the same columns."""
     if isinstance(source, str | Path) and _is_file(source):
-        chunks = _file_chunks(_path(source), options, expect, rows)
+        with _naming(_path(source)):
+            yield from map(_checked, _file_chunks(_path(source), options, expect, rows))
     else:
-        parts = source_splits(source)
-        chunks = _memory_chunks(parts["train"], expect, rows)
-    for chunk in chunks:
-        for name, column in chunk.items():
-            if column.str.len().max() > MAX_CELL_CHARACTERS:
-                raise InputError(f"Column {name!r} has a cell of over {MAX_CELL_CHARACTERS:,} characters. Cut it.")
-        yield chunk
+        yield from map(_checked, _memory_chunks(source_splits(source)["train"], expect, rows))
+
+
+def _checked(chunk: pd.DataFrame) -> pd.DataFrame:
+    for name, column in chunk.items():
+        if column.str.len().max() > MAX_CELL_CHARACTERS:
+            raise InputError(f"Column {name!r} has a cell of over {MAX_CELL_CHARACTERS:,} characters. Cut it.")
+    return chunk
 
 
 def source_splits(source: object) -> dict[str, object]:
@@ -81,40 +92,48 @@ def _no_file(source: str | Path) -> InputError:
     return InputError(f"There is no file {source}. Check the path.")
 
 
-def _file_chunks(path: Path, options: ReadOptions, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
-    suffix = format_suffix(path)
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        if suffix == ".zip":
-            raise InputError("It is an archive. Unpack it, and name the file inside.")
-        if suffix in (".parquet", ".pq"):
-            yield from _parquet_chunks(path, rows)
-        elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            yield from read_workbook(path, options, expect, rows)
-        else:
-            guess = None if options.encoding else detect_encoding(path)
-            options = options.model_copy(update={"encoding": options.encoding or guess})
-            reader = read_json if suffix in (".json", ".jsonl", ".ndjson") else read_delimited
-            for chunk in reader(path, options, expect, rows):
-                chunk.attrs["guessed_encoding"] = guess
-                yield chunk
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 20) : error.end + 20]
-        raise InputError(f"{path} is not {options.encoding} at {near!r}. Mend it, or pass --encoding.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Give a flat object per text.") from None
     except (OSError, UnicodeError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read ({reason}). Check it, or export it again.") from None
 
 
-def _parquet_chunks(path: Path, rows: int) -> Iterator[pd.DataFrame]:
-    import pyarrow.parquet as pq
+def _file_chunks(path: Path, options: ReadOptions, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
+    suffix = format_suffix(path)
+    if suffix == ".zip":
+        raise InputError("It is an archive. Unpack it, and name the file inside.")
+    if suffix in (".parquet", ".pq"):
+        return _parquet_chunks(path, rows)
+    if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+        return read_workbook(path, options, expect, rows)
+    return _text_chunks(path, options, expect, rows)
 
-    with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-        batches = file.iter_batches(rows) if file.metadata.num_rows else [file.read()]
-        for batch in batches:
-            table = pa.table(batch).flatten()
-            yield _as_text(table.to_pandas(integer_object_nulls=True, ignore_metadata=True))
+
+def _text_chunks(path: Path, options: ReadOptions, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:
+    guess = None if options.encoding else detect_encoding(path)
+    options = options.model_copy(update={"encoding": options.encoding or guess})
+    reader = read_json if format_suffix(path) in (".json", ".jsonl", ".ndjson") else read_delimited
+    try:
+        for chunk in reader(path, options, expect, rows):
+            chunk.attrs["guessed_encoding"] = guess
+            yield chunk
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 20]
+        raise InputError(f"It is not {options.encoding} at {near!r}. Mend it, or pass --encoding.") from None
+
+
+def _parquet_chunks(path: Path, rows: int) -> Iterator[pd.DataFrame]:
+    from tunery.data.parquet import read_parquet  # slow to import
+
+    for table in read_parquet(path, rows):
+        yield _as_text(table.flatten().to_pandas(integer_object_nulls=True, ignore_metadata=True))
 
 
 def _memory_chunks(source: object, expect: Sequence[str], rows: int) -> Iterator[pd.DataFrame]:

@@ -1,25 +1,69 @@
 """Excel and OpenDocument workbooks."""
 
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 from python_calamine import CalamineError, CalamineWorkbook
 
 from tunery.data.header import SAMPLE_ROWS, Row, frames, named_header
+from tunery.data.limits import MAX_FILE_BYTES, memory_limit
 from tunery.data.settings import ReadOptions
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.inputs.columns import cell_text, find_column
 
+_TRIAL = """
+import sys
+from python_calamine import CalamineError, CalamineWorkbook
+try:
+    workbook = CalamineWorkbook.from_path(sys.argv[1])
+    for name in sys.argv[2:]:
+        workbook.get_sheet_by_name(name, load_merged_cells=False)
+except (CalamineError, OSError):
+    pass  # the real reading reports it
+"""
+
 
 def read_workbook(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
+    _try_loading(path, [])
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            sheet = _choose_sheet(workbook, options.sheet, expect)
-            rows = _rows(workbook, sheet)
+            names = _candidates(workbook, options.sheet)
+            _try_loading(path, names)
+            rows = _rows(workbook, _choose_sheet(workbook, names, expect))
     except CalamineError as error:
         raise InputError(f"It cannot be read as a workbook ({error}). Save it again, or as CSV.") from None
     return frames(iter(rows), expect, options.header, size)
+
+
+def _try_loading(path: Path, sheets: list[str]) -> None:
+    """Load the sheets in a process that can be stopped.
+
+    calamine fills the whole rectangle between a sheet's corner cells, and copies a shared text into each of its cells.
+    Neither shows in the file's size, and calamine aborts the process if memory runs out.
+    """
+    allowed = min(memory_limit(path), MAX_FILE_BYTES)
+    command = [sys.executable, "-P", "-c", _TRIAL, str(path), *sheets]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
+        try:
+            with suppress(psutil.NoSuchProcess):
+                watched = psutil.Process(trial.pid)
+                while trial.poll() is None and watched.memory_info().rss <= allowed:
+                    time.sleep(0.005)
+        finally:
+            trial.kill()
+    if trial.returncode:
+        raise InputError(
+            f"It cannot be unpacked within {allowed >> 20:,} MiB. "
+            "Delete any stray cells far from the table, or save the table as CSV."
+        )
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str, count: int | None = None) -> list[Row]:
@@ -27,12 +71,16 @@ def _rows(workbook: CalamineWorkbook, sheet: str, count: int | None = None) -> l
     return [list(map(cell_text, row)) for row in cells]
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, expect: Sequence[str]) -> str:
+def _candidates(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
     names = workbook.sheet_names
-    if wanted:
-        if (found := find_column(wanted, names)) is None:
-            raise unknown("sheet", wanted, names)
-        return str(found)
+    if not wanted:
+        return names
+    if (found := find_column(wanted, names)) is None:
+        raise unknown("sheet", wanted, names)
+    return [str(found)]
+
+
+def _choose_sheet(workbook: CalamineWorkbook, names: list[str], expect: Sequence[str]) -> str:
     if len(names) == 1:
         return names[0]
     samples = {name: rows for name in names if (rows := _rows(workbook, name, SAMPLE_ROWS))}
