@@ -8,7 +8,7 @@ import numpy as np
 from tunery_trainables.encoders.config import LengthConfig
 from tunery_trainables.encoders.graph import Graph
 from tunery_trainables.encoders.tokens import tokenise
-from tunery_trainables.errors import InputError
+from tunery_trainables.errors import InputError, naming_damage
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, Progress, State
 from tunery_trainables.preconditions import Given
@@ -48,7 +48,8 @@ class Onnx(Family):
 
     @cached_property
     def _graph(self) -> Graph:
-        return Graph(self.backbone.graph)
+        with naming_damage(self.backbone.graph):
+            return Graph(self.backbone.graph)
 
 
 FAMILY = Onnx

@@ -36,9 +36,7 @@ def name_key(name: object) -> str:
 def find_column(name: str, header: Iterable[Any]) -> Any:
     """The header's own spelling of a name, or None."""
     names = list(header)
-    if name in names:
-        return name
-    matches = [candidate for candidate in names if name_key(candidate) == name_key(name)]
+    matches = [name] * names.count(name) or [other for other in names if name_key(other) == name_key(name)]
     if len(matches) > 1:
         raise InputError(f"The columns {matches[0]!r} and {matches[1]!r} both match {name!r}. Rename one.")
     return matches[0] if matches else None
@@ -80,13 +78,17 @@ class Columns:
         names = (*self.text, self.pair, *self.options, *self.spans, self.before, self.after)
         return list(dict.fromkeys(name for name in names if name))
 
+    def find(self, header: Iterable[Any]) -> dict[str, Any]:
+        """The header's own spelling of each input, and of those other columns that it has."""
+        names = list(header)
+        inputs = {name: require_column(name, names) for name in self.inputs}
+        others = {name: find_column(name, names) for name in (*self.slices, *self.extras, self.id) if name}
+        return inputs | {name: key for name, key in others.items() if key is not None}
+
     def examples(self, table: Mapping[str, Sequence[Any]]) -> list[Example]:
         """One example per row, without targets. A DataFrame serves as the table too."""
-        cells = {name: _texts(table[require_column(name, table)]) for name in self.inputs}
+        cells = {name: _texts(table[key]) for name, key in self.find(table).items()}
         count = len(cells[self.inputs[0]])
-        for name in filter(None, (*self.slices, *self.extras, self.id)):
-            if (found := find_column(name, table)) is not None:
-                cells[name] = _texts(table[found])
 
         def rows(columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
             return zip(*columns, strict=True) if columns else repeat((), count)
