@@ -30,7 +30,8 @@ def save_pyfunc(model: Model, scratch: Path) -> Path:
     members, saved = model.manifest["members"], scratch / "pyfunc"
     plugins = list(dict.fromkeys(module for member in members for module in plugin_modules(member)))
     package = copy_module(INFERENCE, scratch)
-    shutil.copy(Path(__file__).with_name("served.py"), package)
+    for name in ("served.py", "payloads.py"):
+        shutil.copy(Path(__file__).with_name(name), package)
     if not plugins:  # they import the package by its usual name
         package = _rename_by_content(package)
     own = [copy_module(module, scratch) for module in plugins if not index_package(module)]
@@ -91,5 +92,6 @@ def _signature(model: Model) -> ModelSignature:
     prediction = kinds[type(model.labels[0])] if model.labels else "double"
     probabilities = [ColSpec("float", f"probability_{label}") for label in model.problem.labels]
     # As "string", MLflow would refuse a batch whose texts are all missing or all look like numbers.
+    # `served` and `payloads` make up for what it does to columns of any type.
     inputs = Schema([ColSpec(AnyType(), name) for name in model.columns.inputs])
     return ModelSignature(inputs, Schema([ColSpec(prediction, "prediction"), *probabilities]))
