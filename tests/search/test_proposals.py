@@ -130,7 +130,7 @@ def test_a_broken_family_is_given_up(planned):
 
 def test_fitted_offsets_seed_the_next_class_weights(planned):
     frame = tiny.tickets(2000, noise=0.5)
-    plan = planned(frame, families={"ngram": {"c": 0.2}}, metric="accuracy")
+    plan = planned(frame, families={"ngram": {"loss": "logistic", "c": 0.2}}, metric="accuracy")
     proposer = Proposer(plan.task, plan.space, 0)
     (arm,) = plan.space.arms.values()
     plan.space.starts = [arm.nearest({"class_weights": {"billing": 1, "delivery": 1, "login": 8}}, "start")]

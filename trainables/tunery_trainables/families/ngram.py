@@ -7,13 +7,21 @@ from typing import Any, Literal
 import numpy as np
 
 from tunery_trainables.config import Workload
+from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Progress, Space, State
 from tunery_trainables.features.linear import LinearHead
-from tunery_trainables.features.ngrams import BUCKETS, count_ngrams
+from tunery_trainables.features.ngrams import BUCKETS, WHOLE_TEXTS, count_ngrams, longest_text
+from tunery_trainables.features.shortlist import Shortlists
+from tunery_trainables.features.svm import fit_svm
+from tunery_trainables.preconditions import Given
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
-MAX_WEIGHTS = 2_000_000  # features times classes: bounds the solver's time and memory
+# Features times classes, which bounds a solver's time and memory. L-BFGS holds some twenty copies of them.
+MOST_WEIGHTS = {"logistic": 2_000_000, "hinge": 8_000_000}
+MANY_CLASSES = 100  # with more, the weights are sparse, and so need no such bound
+LONG_TEXT = 100  # tokens, from which on character n-grams take most of the time and add nothing
+SMALL_FILE = 15_000  # tokens, whose character n-grams take under a tenth of a second
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,54 +29,102 @@ class NgramConfig(WeightedConfig):
     words: int = field(default=2, metadata={"ge": 1, "le": 5})
     characters: bool = True
     features: Literal["tfidf", "binary"] = "tfidf"
+    loss: Literal["logistic", "hinge"] = "logistic"
     c: float = field(default=3.0, metadata={"gt": 0})
 
 
 class Ngram(Family):
+    """Logistic regression, ridge regression or a support vector machine on hashed n-grams."""
+
     Config = NgramConfig
     max_rows = 200_000
+    longest: int | None = None  # characters that are read of a text
 
     @classmethod
     def space(cls, workload: Workload) -> Space:
-        return {"words": [1, 2], "characters": [True, False], "c": {"low": 0.2, "high": 50.0, "log": True}}
+        space: Space = {"words": [1, 2], "characters": [True, False], "c": {"low": 0.2, "high": 50.0, "log": True}}
+        return space | ({"loss": "hinge"} if workload.problem.classes else {})
 
     @classmethod
     def starts(cls, workload: Workload) -> list[dict[str, Any]]:
-        # Words alone give a large file its first model in seconds.
-        return [{"characters": False}, {}] if workload.rows > 10_000 else [{}]
+        hinge = {"loss": "hinge", "c": 1.0} if workload.problem.classes else {}
+        words_alone, with_characters = hinge | {"characters": False}, hinge | {"characters": True}
+        if workload.tokens > LONG_TEXT * workload.problem.sequences:
+            return [words_alone]
+        if workload.rows * workload.tokens < SMALL_FILE:
+            return [with_characters]
+        return [words_alone, with_characters]  # the first is five times as quick, the second about two points better
 
     @classmethod
     def cost(cls, config: NgramConfig, workload: Workload) -> Cost:
-        ngrams = workload.tokens * (config.words + 8 * config.characters)
-        counting = workload.tokens * 2e-6 * (1 + config.characters)
-        return Cost(train=counting + ngrams * 5e-8 * (2 + workload.problem.outputs), predict=counting)
+        outputs, ngrams = workload.problem.outputs, workload.tokens * (config.words + 8 * config.characters)
+        counting = workload.tokens * (5e-7 * config.words + 2e-6 * config.characters)
+        if outputs > MANY_CLASSES:
+            solving = ngrams * 3e-7 * shortlist_length(ngrams * workload.rows)
+        elif config.loss == "hinge":
+            solving = ngrams * 3e-8 * outputs
+        else:
+            solving = ngrams * 5e-8 * (2 + outputs)
+        return Cost(train=counting + solving, predict=counting + ngrams * 1.3e-9 * outputs)
+
+    @classmethod
+    def check(cls, config: NgramConfig, given: Given) -> None:
+        if config.loss == "hinge" and not given.problem.classes:
+            raise InputError("loss: hinge needs a task with classes. Remove it.")
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
     ) -> Iterator[Progress]:
         counts = self._count(train)
         rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
-        # An n-gram seen once helps only when there is little else to go on.
-        useful = np.flatnonzero(rows_with >= (1 if len(train) < 1000 else 2))
-        commonest = np.argsort(-rows_with[useful], kind="stable")[: MAX_WEIGHTS // self.problem.outputs]
-        self.columns = np.sort(useful[commonest])
+        self.columns = self._useful_columns(train, rows_with)
         self.idf = (np.log((1 + counts.shape[0]) / (1 + rows_with[self.columns])) + 1).astype(np.float32)
-        targets = self.problem.training_targets(train)
-        weights = row_weights(self.config.class_weights, self.problem, targets)
-        self.head = LinearHead.fit(self._weigh(counts), targets, weights, self.problem, self.config.c, deadline)
-        yield Progress(1.0, self.predict(validation))
+        self.head = self._fit_head(self._weigh(counts), train, deadline)
+        yield Progress(1.0, self.predict(validation), share=self.head.share)
 
     def state(self) -> State:
-        return {"columns": self.columns, "idf": self.idf} | self.head.state()
+        return {"columns": self.columns, "idf": self.idf} | self.head.state() | ({} if self.longest else WHOLE_TEXTS)
 
     def restore(self, state: State) -> None:
         self.columns, self.idf, self.head = state["columns"], state["idf"], LinearHead.restore(state)
+        self.longest = longest_text(state)
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         return self.head.predict(self._weigh(self._count(examples)), self.problem)
 
+    def _useful_columns(self, train: Sequence[Example], rows_with: np.ndarray) -> np.ndarray:
+        """What one row alone has is left out, so that it cannot be looked up in the model.
+
+        The exception is single words when rows are scarce, where leaving them out costs up to six points.
+        """
+        outputs, useful = self.problem.outputs, rows_with > 1
+        if len(train) < max(2000, 200 * outputs):
+            useful[count_ngrams(train, 1, characters=False).indices] = True
+        columns = np.flatnonzero(useful)
+        if outputs > MANY_CLASSES:
+            return columns
+        commonest = np.argsort(-rows_with[columns], kind="stable")[: MOST_WEIGHTS[self.config.loss] // outputs]
+        return np.sort(columns[commonest])
+
+    def _fit_head(self, features: Any, train: Sequence[Example], deadline: float) -> LinearHead:
+        problem, c, hinge = self.problem, self.config.c, self.config.loss == "hinge"
+        answers, targets = problem.targets(train), problem.training_targets(train)
+        weights = row_weights(self.config.class_weights, problem, targets)
+        if not features.nnz:  # all texts are empty, which scikit-learn refuses
+            return LinearHead.fit(features, targets, weights, problem, c, deadline)
+        if problem.outputs > MANY_CLASSES:
+            shortlists = Shortlists.of(features, answers, problem.outputs)
+            return (
+                shortlists.fit_svm(weights, c, deadline)
+                if hinge
+                else shortlists.fit_logistic(targets, weights, c, deadline)
+            )
+        if hinge:
+            return fit_svm(features, answers, weights, problem.outputs, c, deadline)
+        return LinearHead.fit(features, targets, weights, problem, c, deadline)
+
     def _count(self, examples: Sequence[Example]) -> Any:
-        return count_ngrams(examples, self.config.words, self.config.characters)
+        return count_ngrams(examples, self.config.words, self.config.characters, self.longest)
 
     def _weigh(self, counts: Any) -> Any:
         features = counts[:, self.columns]

@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from tunery_trainables.family import State
 from tunery_trainables.problems.base import Problem
 
+MOST_STEPS = 100
+STOPPED = 99  # SciPy's status once a callback has ended the search
+MOST_SCORES = 20_000_000  # rows times classes, of which each step of logistic regression holds several tables
+SCORES_AT_ONCE = 2_000_000  # in prediction
+
 
 @dataclass(frozen=True)
 class LinearHead:
-    weight: np.ndarray  # (features, outputs)
+    """Scores that are `features @ weight + bias`."""
+
+    weight: Any  # (features, outputs), dense or sparse
     bias: np.ndarray
+    share: float = 1.0  # of the solver's steps, if the deadline stopped it
 
     @classmethod
     def fit(
@@ -48,13 +57,14 @@ class LinearHead:
             if time.monotonic() > deadline:
                 raise StopIteration
 
-        options = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-5, "maxcor": 5}
+        options = {"maxiter": MOST_STEPS, "ftol": 1e-5, "gtol": 1e-5, "maxcor": 5}
         start = np.zeros(shape).ravel()
         found = minimize(
             loss_and_gradient, start, jac=True, method="L-BFGS-B", callback=stop_at_deadline, options=options
         )
         table = found.x.reshape(shape) * spread
-        return cls(table[:-1].astype(np.float32), (table[-1] + centre).astype(np.float32))
+        share = found.nit / MOST_STEPS if found.status == STOPPED else 1.0
+        return cls(table[:-1].astype(np.float32), (table[-1] + centre).astype(np.float32), share)
 
     @classmethod
     def fit_dense(cls, features: np.ndarray, *arguments: Any) -> Self:
@@ -62,14 +72,34 @@ class LinearHead:
         centre = features.mean(axis=0)
         length = float(np.sqrt(features.var(axis=0).sum())) or 1.0
         head = cls.fit((features - centre) / length, *arguments)
-        return cls(head.weight / length, head.bias - centre @ head.weight / length)
+        return cls(head.weight / length, head.bias - centre @ head.weight / length, head.share)
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(state["weight"], state["bias"])
+        if "weight_ends" not in state:
+            return cls(state["weight"], state["bias"])
+        shape = (len(state["weight_ends"]) - 1, len(state["bias"]))
+        return cls(
+            sparse.csr_matrix((state["weight"], state["weight_outputs"], state["weight_ends"]), shape), state["bias"]
+        )
 
     def state(self) -> State:
-        return {"weight": self.weight, "bias": self.bias}
+        weight = self.weight
+        if not sparse.issparse(weight):
+            return {"weight": weight, "bias": self.bias}
+        return {
+            "weight": weight.data,
+            "weight_outputs": weight.indices,
+            "weight_ends": weight.indptr,
+            "bias": self.bias,
+        }
 
     def predict(self, features: Any, problem: Problem) -> np.ndarray:
-        return problem.activate(features @ self.weight + self.bias)
+        predictions = np.empty((features.shape[0] // problem.sequences, problem.width), np.float32)
+        size = max(1, SCORES_AT_ONCE // problem.width)
+        for start in range(0, len(predictions), size):
+            scores = features[start * problem.sequences : (start + size) * problem.sequences] @ self.weight
+            predictions[start : start + size] = problem.activate(
+                (scores.toarray() if sparse.issparse(scores) else scores) + self.bias
+            )
+        return predictions

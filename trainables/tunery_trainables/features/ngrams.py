@@ -8,22 +8,29 @@ from scipy import sparse
 
 from tunery_trainables.caching import shared
 from tunery_trainables.examples import Example
+from tunery_trainables.family import State
 
-BUCKETS = 2**20  # hashing leaves no vocabulary, and so none of the user's text, in the model
-LONGEST_TEXT = 20_000  # characters
+BUCKETS = 2**20  # hashing leaves no text in the model, though a guessed n-gram can be looked up
+FORMAT_1_LONGEST = 20_000  # characters of a text that the models of format 1 read
+WHOLE_TEXTS = {"whole_texts": np.ones(1, np.int8)}  # in the state of every later model
 
 
-def count_ngrams(examples: Sequence[Example], words: int, characters: bool) -> Any:
+def count_ngrams(examples: Sequence[Example], words: int, characters: bool, longest: int | None = None) -> Any:
     """One row per sequence, and a block of `BUCKETS` columns for each kind of n-gram in each segment.
 
-    A pair has one more block, of the words that its two texts share.
+    A pair has one more block, of the words that its two texts share. Texts are cut at `longest` characters.
     """
-    return _count(tuple(s for example in examples for s in example.sequences()), words, characters)
+    return _count(tuple(s for example in examples for s in example.sequences()), words, characters, longest)
+
+
+def longest_text(state: State) -> int | None:
+    """Where the model with this state cuts a text, if anywhere."""
+    return None if WHOLE_TEXTS.keys() <= state.keys() else FORMAT_1_LONGEST
 
 
 @shared(6)
-def _count(sequences: tuple[tuple[str, ...], ...], words: int, characters: bool) -> Any:
-    segments = [[text[:LONGEST_TEXT].lower() for text in texts] for texts in zip(*sequences, strict=True)]
+def _count(sequences: tuple[tuple[str, ...], ...], words: int, characters: bool, longest: int | None) -> Any:
+    segments = [[text[:longest].lower() for text in texts] for texts in zip(*sequences, strict=True)]
     blocks = [_hash(texts, ngram_range=(1, words), token_pattern=r"\w+|[^\w\s]") for texts in segments]
     if len(segments) == 2:
         blocks.append(blocks[0].minimum(blocks[1]))
