@@ -12,7 +12,7 @@ from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Progress, Space, State
 from tunery_trainables.features.linear import LinearHead
 from tunery_trainables.features.ngrams import BUCKETS, WHOLE_TEXTS, count_ngrams, longest_text
-from tunery_trainables.features.shortlist import Shortlists
+from tunery_trainables.features.shortlist import Shortlists, shortlist_length
 from tunery_trainables.features.svm import fit_svm
 from tunery_trainables.preconditions import Given
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
