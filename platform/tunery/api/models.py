@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
+from tunery.api.types import ModelSource, ReadKeys, TableSource
 from tunery.common.errors import InputError
 from tunery.data import published
 from tunery.data.outputs import with_predictions
 from tunery.data.prepare import labelled_examples
 from tunery.data.roles import resolve
-from tunery.data.seen import is_seen
+from tunery.data.seen import columns_with_group, group_column, is_seen
 from tunery.data.settings import ReadOptions
 from tunery.data.tables import read_chunks, read_table
-from tunery.data.writing import write_csv
+from tunery.data.wording import counted
+from tunery.data.writing import protect, write_csv
 from tunery.report.progress import Progress
 from tunery.selection.metrics import all_scores, get_metric
 from tunery.store.run_folder import RunFolder, is_run
 from tunery.sweep import validate
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.word_vectors import is_word_vectors
+from tunery_trainables.examples import Example
+from tunery_trainables.families.finetune import Finetune
+from tunery_trainables.family import Family, get_family
 from tunery_trainables.model import MANIFEST, Model
 
 
@@ -40,9 +45,10 @@ def load(model: str | Path, task: str | None = None, tracking_uri: str | None = 
     return Model(path).loaded()
 
 
-def as_model(model: Any, task: str | None) -> Model:
-    """From a `Model`, a `Run`, or whatever `load` takes."""
-    return model if isinstance(model, Model) else load(getattr(model, "path", model), task)
+def as_model(model: ModelSource, task: str | None) -> Model:
+    if isinstance(model, Model):
+        return model
+    return load(model if isinstance(model, str | Path) else model.path, task)
 
 
 def finetuned_member(model: Model, member: int | None) -> int:
@@ -50,7 +56,8 @@ def finetuned_member(model: Model, member: int | None) -> int:
     numbers = [
         number
         for number, entry in enumerate(model.manifest["members"], 1)
-        if entry["family"] == "finetune" and not is_word_vectors(Backbone.load(model.folder / entry["backbone"]))
+        if _is_plainly_tuned(get_family(entry["family"]))
+        and not is_word_vectors(Backbone.load(model.folder / entry["backbone"]))
     ]
     if not numbers:
         raise InputError("This model has no fine-tuned transformer. Run a sweep with `families: finetune`.")
@@ -59,53 +66,101 @@ def finetuned_member(model: Model, member: int | None) -> int:
     return (member or numbers[0]) - 1
 
 
+def _is_plainly_tuned(family: type[Family]) -> bool:
+    """One encoder under one linear head. A subclass that reads or predicts in a way of its own is more than that."""
+    methods = ("tokens", "build", "predict")
+    return issubclass(family, Finetune) and all(getattr(family, name) is getattr(Finetune, name) for name in methods)
+
+
 def predict_file(
-    model: Model, data: str, out: Path | None, text: Sequence[str] = (), pair: str | None = None, **reading: Any
+    model: Model,
+    data: str,
+    out: Path | None,
+    text: Sequence[str] = (),
+    pair: str | None = None,
+    **reading: Unpack[ReadKeys],
 ) -> None:
     def chunks() -> Iterator[pd.DataFrame]:
         for chunk in read_chunks(data, validate(ReadOptions, reading), list(names.values())):
             yield with_predictions(chunk, model, model.predict_proba(_as_trained(chunk, names)))
 
+    protect([Path(data).expanduser(), *_files_of(model)], out)
     names = _input_names(model, text, pair)
     write_csv(chunks(), out)
 
 
 def write_submission(
-    model: Model, data: str, out: Path | None, text: Sequence[str] = (), pair: str | None = None, **reading: Any
+    model: Model,
+    data: str,
+    out: Path | None,
+    text: Sequence[str] = (),
+    pair: str | None = None,
+    **reading: Unpack[ReadKeys],
 ) -> None:
     if not model.manifest["published"]:
         raise InputError("Only a model of a published task has a submission format. Leave out --submission.")
+    out = out or Path()
+    if out.is_dir():
+        out /= published.task(model.manifest["published"]).submission.file_name
+    protect([Path(data).expanduser(), *_files_of(model)], out)
     names = _input_names(model, text, pair)
     table = _as_trained(read_table(data, validate(ReadOptions, reading), list(names.values())), names)
-    published.write_submission(model.manifest["published"], table, model.predict(table), out or Path())
+    published.write_submission(model.manifest["published"], table, model.predict(table), out)
+
+
+def _files_of(model: Model) -> list[Path]:
+    """The model's folder and, if that lies in a run, what the run is read from."""
+    run = model.folder.parent.parent.parent
+    if not is_run(run):
+        return [model.folder]
+    return [model.folder, run / "tasks", run / "backbones", *run.glob("*.json"), *run.glob("*.jsonl")]
 
 
 def evaluate(
-    model: Any,
-    data: Any,
+    model: ModelSource,
+    data: TableSource,
     label: str | None = None,
     labels: str | None = None,
     text: Sequence[str] = (),
     pair: str | None = None,
     task: str | None = None,
     quiet: bool = False,
-    **reading: Any,
-) -> dict[str, Any]:
-    """`rows`, and every metric that suits the model, on a labelled file or table. `model` may be a `Run` too."""
+    **reading: Unpack[ReadKeys],
+) -> dict[str, float]:
+    """Every metric that suits the model, on the labelled rows that it has not seen, or on all if it has seen all.
+
+    `rows` counts those that were scored. `unseen_rows` and `seen_rows` add up to all the labelled ones.
+    """
     model = as_model(model, task)
     options, facts, label = validate(ReadOptions, reading), model.manifest, label or model.manifest["label"]
     if text or pair:
         names = _input_names(model, text, pair)
         data = _as_trained(read_table(data, options, [*names.values(), label]), names)
-    examples, notices = labelled_examples(data, model.columns, model.problem, label, options, labels)
-    if seen := int(is_seen(model, examples).sum()):
-        notices.append(f"The model was trained or selected on {seen:,} of these rows, which flatters its scores.")
+    given, notices = labelled_examples(data, columns_with_group(model), model.problem, label, options, labels)
+    unseen = [example for example, seen in zip(given, is_seen(model, given), strict=True) if not seen]
+    examples = unseen or given
+    notices += _seen_notices(model, given, unseen)
     for notice in notices:
         Progress(quiet).warn(notice)
     targets, predictions = model.problem.targets(examples), model.predict_examples(examples)
     own = get_metric(facts["metric"], model.problem, facts["positive"])
     scores = all_scores(model.problem, targets, predictions, model.decision, facts["positive"])
-    return {"rows": len(examples), own.name: own(targets, own.inputs(predictions, model.decision)), **scores}
+    counts = {"rows": len(examples), "unseen_rows": len(unseen), "seen_rows": len(given) - len(unseen)}
+    return {**counts, own.name: own(targets, own.inputs(predictions, model.decision)), **scores}
+
+
+def _seen_notices(model: Model, given: list[Example], unseen: list[Example]) -> list[str]:
+    column, notices = group_column(model), []
+    kin = "a near-duplicate" + (f" or a row of the same {column!r}" if column else "")
+    if not unseen:
+        notices.append(f"The model was trained or selected on each row, or on {kin}, which flatters its scores.")
+    elif seen := len(given) - len(unseen):
+        notices.append(
+            f"Left out {counted(seen)}: the model was trained or selected on each, or on {kin}, which flatters a score."
+        )
+    if column and not given[0].slices:
+        notices.append(f"Without the column {column!r}, rows of the groups that the model has seen count as unseen.")
+    return notices
 
 
 def _input_names(model: Model, text: Sequence[str], pair: str | None) -> dict[str, str]:

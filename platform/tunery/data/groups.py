@@ -18,7 +18,20 @@ _FEWEST_ROWS = 10  # a group or class below this is too small to call a template
 def text_groups(examples: Sequence[Example], hashes: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """A key per row that near-duplicates share, and notices. `strata` are the classes of the first rows,
     the ones that will be split: where a group is too large for that, it falls apart into finer ones."""
-    templates, groups = near_duplicates.find(examples)
+    templates, clusters = near_duplicates.find(examples)
+    groups, loosened = loosen(clusters, templates, hashes, strata)
+    notice = (
+        f"There are too few templates in {counted(loosened.sum())} to keep each template in one split, "
+        "so the scores may flatter the model on other wordings."
+    )
+    # Rows with one hash may differ in template, as `a@b` and `a b` do.
+    return merged(groups, hashes), [notice] if loosened.any() else []
+
+
+def loosen(
+    groups: np.ndarray, templates: np.ndarray, hashes: np.ndarray, strata: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The groups, with those that are too large parted by template or else by hash, and the rows of those."""
     loosened = np.zeros(len(groups), dtype=bool)
     for finer in (templates, hashes):
         crowded = np.isin(groups, _too_large(groups[: len(strata)], strata))
@@ -26,12 +39,7 @@ def text_groups(examples: Sequence[Example], hashes: np.ndarray, strata: np.ndar
         groups = np.where(crowded, finer, groups)
         if not crowded.any():
             break
-    notice = (
-        f"There are too few templates in {counted(loosened.sum())} to keep each template in one split, "
-        "so the scores may flatter the model on other wordings."
-    )
-    # Rows with one hash may differ in template, as `a@b` and `a b` do.
-    return merged(groups, hashes), [notice] if loosened.any() else []
+    return groups, loosened
 
 
 def _too_large(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:

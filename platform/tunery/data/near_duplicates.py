@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,15 @@ _UNSPACED = re.compile(UNSPACED)  # a word a character
 _QUOTED = re.compile(r"(?:^>|wrote:|-{3} ?(?:Original|Forwarded) Message ?-+)(.+)", re.I | re.M | re.S)
 
 
+class Signatures(NamedTuple):
+    """The MinHash signatures of some rows. A line is a row or, after the rows, what a reply quotes."""
+
+    templates: np.ndarray  # the hash of each distinct template
+    minima: np.ndarray  # (templates, parts, hashes); a part is a text of a pair, or the options
+    template_of: np.ndarray  # by line
+    owners: np.ndarray  # the row of each line
+
+
 def template(text: str) -> bytes:
     """A text without what a form letter fills in: numbers, links, e-mail addresses and handles."""
     if "@" in text or "://" in text:
@@ -35,6 +45,10 @@ def template(text: str) -> bytes:
 
 def find(examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
     """Two keys per row: one that rows of a template share, and one that all near-duplicates share."""
+    return cluster(sign(examples))
+
+
+def sign(examples: Sequence[Example]) -> Signatures:
     parts = [[example.segments[i] for example in examples] for i in range(len(examples[0].segments))]
     if examples[0].options:
         parts.append([" ".join(sorted(example.options, key=str.casefold)) for example in examples])
@@ -47,15 +61,21 @@ def find(examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
     masked = [list(map(template, part)) for part in parts]
     templates = hash_all(map(b"\x1f".join, zip(*masked, strict=True)))
     keys, first, template_of = np.unique(templates, return_index=True, return_inverse=True)
-    signatures = np.empty((len(keys), _HASHES), dtype=np.uint16)
+    minima = np.empty((len(keys), len(parts), _HASHES), dtype=np.uint16)
     for number, part in enumerate(masked):
         for start in range(0, len(keys), _BLOCK):
             block = [part[row] for row in first[start : start + _BLOCK].tolist()]
-            signatures[start : start + _BLOCK, number :: len(parts)] = _minhash(block, number, len(parts))
+            minima[start : start + _BLOCK, number] = _minhash(block)
+    return Signatures(keys, minima, template_of, np.concatenate([np.arange(len(examples)), replies]))
 
-    rows = len(examples)
-    links = [*_similar(signatures, len(parts)), (template_of[replies], template_of[rows:])]
-    return templates[:rows], smallest_linked(keys, links)[template_of[:rows]]
+
+def cluster(signatures: Signatures) -> tuple[np.ndarray, np.ndarray]:
+    """The two keys of `find`."""
+    keys, minima, template_of, owners = signatures
+    rows, parts, hashes = owners.max() + 1, minima.shape[1], np.arange(_HASHES)
+    interleaved = np.ascontiguousarray(minima[:, hashes % parts, hashes])  # so that a band covers every part
+    links = [*_similar(interleaved, parts), (template_of[owners[rows:]], template_of[rows:])]
+    return keys[template_of[:rows]], smallest_linked(keys, links)[template_of[:rows]]
 
 
 def _quoted(text: str) -> re.Match[str] | None:
@@ -63,7 +83,7 @@ def _quoted(text: str) -> re.Match[str] | None:
     return found if found and len(found[1].split(None, 5)) > 5 else None
 
 
-def _minhash(texts: list[bytes], part: int, parts: int) -> np.ndarray:
+def _minhash(texts: list[bytes]) -> np.ndarray:
     padded = pa.array([b"^ %b $" % text for text in texts], pa.large_binary())
     words = pc.split_pattern(padded, " ")
     vocabulary = words.flatten().dictionary_encode()
@@ -72,7 +92,7 @@ def _minhash(texts: list[bytes], part: int, parts: int) -> np.ndarray:
     pairs = mix(hashes[:-1] * np.uint64(31) + hashes[1:]).astype(np.uint32)
     pairs = np.delete(pairs, offsets[1:-1] - 1)  # those that reach from one text into the next
     starts = offsets[:-1] - np.arange(len(texts))
-    minima = [np.minimum.reduceat(pairs * multiplier, starts) for multiplier in _MULTIPLIERS[part::parts]]
+    minima = [np.minimum.reduceat(pairs * multiplier, starts) for multiplier in _MULTIPLIERS]
     return np.stack(minima, axis=1).astype(np.uint16)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import shutil
 import sys
@@ -42,6 +43,36 @@ def _as_text(cell: str) -> str:
     if "\r" in cell:  # the csv module would not quote a lone carriage return, which then ends the row
         cell = cell.replace("\r\n", "\n").replace("\r", "\n")
     return "'" + cell if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+def protect(sources: Iterable[Path], out: Path | None) -> None:
+    """Refuse an output that is one of these files or lies in one of these folders, by any name or link."""
+    for source in filter(Path.exists, sources):
+        if out is None:
+            if _is_standard_output(source):  # with `>>`, each row written would be read again, without end
+                raise InputError(f"Standard output goes to {source}, which is being read. Send it to another file.")
+        elif source.is_dir():
+            if _lies_in(source, out):
+                raise InputError(f"{out} would be a part of {source}, which holds the model. Choose another --out.")
+        elif _is_same(source, out):
+            raise InputError(f"Writing {out} would replace {source}, which is being read. Choose another --out.")
+
+
+def _is_same(file: Path, out: Path) -> bool:
+    target = Path(os.path.realpath(out))  # as it will be once missing folders are made
+    return target.exists() and file.exists() and file.samefile(target)
+
+
+def _lies_in(folder: Path, out: Path) -> bool:
+    is_inside = any(_is_same(folder, parent) for parent in Path(os.path.realpath(out)).parents)
+    return is_inside or any(_is_same(file, out) for file in folder.rglob("*"))
+
+
+def _is_standard_output(file: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(sys.stdout.fileno()), file.stat())
+    except OSError:  # a notebook's output is no file
+        return False
 
 
 @contextmanager
