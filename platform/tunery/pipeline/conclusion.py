@@ -80,10 +80,13 @@ def export_first_model(run: RunFolder, task: TaskFolder) -> None:
 
 
 def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:
-    """Scores on the test rows. Without labelled ones, only the comparison with the majority class is made."""
+    """Scores on the test rows. Without labelled ones, the slices and the baseline are cross-validated."""
     selection, metric, tested = choice.selection, task.metric, task.has_test_labels
     examples = task.judged_rows
-    predictions = metric.inputs(selection.blend(task.judged_predictions(choice.members)), selection.decision)
+    if tested or selection.held_out is None:  # a compressed model is not selected, so nothing is cross-validated
+        predictions = metric.inputs(selection.blend(task.judged_predictions(choice.members)), selection.decision)
+    else:
+        predictions = selection.held_out
     targets, groups = metric.problem.truth(examples)
     majority = baseline(metric.problem, targets)
     single = _summary(task, choice.best_single) | {
