@@ -7,6 +7,7 @@ import pytest
 from trained import edited, made_up, trained
 from tunery import PromotionRefused
 from tunery.data.settings import ReadOptions
+from tunery.pipeline.conclusion import conclude
 from tunery.selection.metrics import get_metric
 from tunery.tracking import gate
 from tunery_trainables.decisions.argmax import Argmax
@@ -89,10 +90,17 @@ def test_a_test_file_that_resembles_training_rows_counts_only_if_both_runs_held_
         not_worse(challenger, model(made_up(200, seed=1)), test)
 
 
-def test_without_test_labels_a_first_promotion_rests_on_cross_validation(model):
-    first = model(made_up(300, "aaab", noise=0.5), test_share=0, metric="log_loss")
-    outcome = first.manifest["outcome"]
-    assert outcome["against_majority"]["first"] == outcome["validation"]
+def test_without_test_labels_the_luckiest_of_many_guessers_is_not_promoted(tmp_path):
+    run = trained(tmp_path, made_up(700, noise=1), test_share=0, method="best", metric="accuracy").folder
+    task, rng = run.task(), np.random.default_rng(0)
+    (trial,), rows = task.trials(), np.arange(len(task.selection_rows))
+    for _ in range(100):
+        guesses = rng.dirichlet([1, 1], len(rows)).astype(np.float32)
+        task.adopt(trial, task, lambda fit, guesses=guesses: fit._replace(validation=guesses))
+    conclude(run, task)
+    assert task.outcome()["against_majority"]["first"] == task.outcome()["validation"]
+    with pytest.raises(PromotionRefused, match="majority class"):
+        gate.beats_majority(Model(task.model), None)
 
 
 def test_an_in_sample_comparison_that_a_model_has_stored_promotes_nothing(model):

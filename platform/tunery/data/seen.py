@@ -6,6 +6,7 @@ the user's group column. Each hash stands for a whole text, a band of it or a gr
 
 from collections.abc import Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -26,11 +27,21 @@ GROUP_COLUMN = "seen_group_column.npy"
 HELD_OUT = "held_out_rows.npy"
 SLOTS_PER_GROUP = 1000  # a group may be a person's name, so one wrong guess in this many matches too
 
+# A run exports a first model and then its last, and a million rows take seconds to sketch.
+_made: WeakKeyDictionary[TaskData, dict[tuple[str, ...], dict[str, np.ndarray]]] = WeakKeyDictionary()
 
-def seen_files(
+
+def seen_files(data: TaskData, splits: Sequence[str]) -> dict[str, np.ndarray]:
+    """The arrays that a model folder holds about the labelled rows of these splits, by file name."""
+    made, key = _made.setdefault(data, {}), tuple(splits)
+    if key not in made:
+        made[key] = _files(data, splits)
+    return made[key]
+
+
+def _files(
     data: TaskData, splits: Sequence[str], group: str | None = None, similar: bool = True
 ) -> dict[str, np.ndarray]:
-    """The arrays that a model folder holds about the labelled rows of these splits, by file name."""
     frames = [frame for split in splits if (frame := data.frame(split))[TARGET].notna().any()]
     rows = pd.concat(frames)
     hashes = rows[HASH].to_numpy()
