@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from transformers import AutoTokenizer
 
+from tunery_trainables.assembly import assemble
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.examples import Example
+from tunery_trainables.problems.regression import Regression
 
 LONG = "invoice " + "please " * 40 + "parcel " + "thanks " * 40 + "password"
 
@@ -56,3 +58,33 @@ def test_take_reorders_whole_sequences(tiny_backbone):
     examples = [Example("", (text,)) for text in ("", "late", "my parcel is late")]
     taken = tokenise(tiny_backbone(), examples, 32).take(np.array([2, 0]))
     assert taken.ids.tolist() == tokenise(tiny_backbone(), [examples[2], examples[0]], 32).ids.tolist()
+
+
+def in_context(*segments, before=150, after=150, **config):
+    row = Example("", segments, context=("please " * (before - 1) + "hello", "thanks" + " again" * (after - 1)))
+    return assemble("majority", {"context": True} | config, Regression(), None).rewrite(row)
+
+
+@pytest.mark.parametrize("truncation", ["head", "head_tail"])
+def test_the_context_is_cut_before_the_rows_own_text(truncation, words):
+    text = words(in_context("late refund"), 8, truncation)[0]
+    assert text == "[CLS] please hello late refund thanks again [SEP]"
+    assert words(in_context("late refund", after=1), 7, truncation)[0] == "[CLS] please hello late refund thanks [SEP]"
+    assert words(in_context("late", before=20_000), 5, truncation)[0] == "[CLS] hello late thanks [SEP]"
+
+
+def test_a_text_too_long_even_alone_gets_no_context(words):
+    assert words(in_context(LONG), 6, "head_tail")[0] == "[CLS] invoice please thanks password [SEP]"
+
+
+def test_the_second_text_of_a_pair_is_not_cut_for_the_context(words):
+    row = in_context("late", "my parcel is late again today")
+    assert words(row, 12)[0] == "[CLS] hello late thanks [SEP] my parcel is late again today [SEP]"
+    assert words(row, 5, "head", True)[0] == "[CLS] hello late thanks [SEP] [CLS] my parcel is [SEP]"
+
+
+def test_a_stored_model_keeps_the_cut_that_it_was_trained_with(words):
+    model = assemble("majority", {"context": True}, Regression(), None)
+    model.restore({"answer": np.zeros(1)})
+    row = model.rewrite(Example("", ("late",), context=("please " * 9, "thanks " * 9)))
+    assert words(row, 4, "head_tail")[0] == "[CLS] please thanks [SEP]"

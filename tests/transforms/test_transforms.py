@@ -87,7 +87,7 @@ def test_marks_and_context_combine_and_spans_alone_drops_the_context():
     row = marked("2. Use <glue>.", context=("1. Cut.", "3. Dry."))
     found = rewritten(row, context=True, mark_spans=True, remove_bullets=True)
     assert found[:5] == marked("Cut. Use [<glue>]. Dry.")[:5] and found.spans == ((10, 14),)
-    assert rewritten(row, context=True, spans_alone=True) == marked("<glue>")
+    assert rewritten(row, context=True, spans_alone=True) == marked("<glue>")._replace(own_text=(0, 4))
 
 
 pieces = st.lists(st.sampled_from(["the", "isn't", "1.", "-", " ", "  ", "\n", "!", "cat", "é"])).map("".join)

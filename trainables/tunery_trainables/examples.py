@@ -17,6 +17,7 @@ class Example(NamedTuple):
     slices: tuple[tuple[str, str], ...] = ()  # (column, value), for scores per slice
     extras: tuple[tuple[str, str], ...] = ()  # (column, value), read by training-only transforms
     shares: tuple[float, ...] = ()  # a teacher's probabilities, of which the target is the largest
+    own_text: tuple[int, int] | None = None  # its range in the first segment, once the context has joined it there
 
     def sequences(self) -> list[tuple[str, ...]]:
         """What a model scores: the segments, or the segments with each option in turn."""

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tunery_trainables.bases.transform import Transform
 from tunery_trainables.config import Config, Workload
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Space
+from tunery_trainables.family import Space, State
+
+CUT_FIRST = "context.cut_first"  # a format-1 state lacks it, and learnt from texts that were cut as one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +21,7 @@ class ContextConfig(Config):
 class Context(Transform):
     Config = ContextConfig
     order = 30
+    is_cut_first = True
 
     @classmethod
     def space(cls, workload: Workload) -> Space:
@@ -37,7 +42,15 @@ class Context(Transform):
         before = before and f"{before} "
         text = f"{before}{example.segments[0]} {after}".rstrip()
         spans = tuple((start + len(before), end + len(before)) for start, end in example.spans)
-        return example._replace(segments=(text, *example.segments[1:]), spans=spans)
+        own_text = (len(before), len(before) + len(example.segments[0])) if self.is_cut_first else None
+        return example._replace(segments=(text, *example.segments[1:]), spans=spans, own_text=own_text)
+
+    def state(self) -> State:
+        return self.inner.state() | ({CUT_FIRST: np.array([True])} if self.is_cut_first else {})
+
+    def restore(self, state: State) -> None:
+        self.is_cut_first = CUT_FIRST in state
+        self.inner.restore({name: array for name, array in state.items() if name != CUT_FIRST})
 
 
 TRANSFORM = Context
