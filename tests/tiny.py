@@ -71,6 +71,10 @@ def save_model(architecture, folder, masked=False, **changes):
     if masked:  # all that it knows is that some words are rarer than others
         for rank, word in enumerate(["refund", "parcel", "password"], 1):
             model.get_output_embeddings().bias.data[vocabulary.index(word)] = -10 * rank
+    else:  # as if it had been pretrained: a topic's words lie near each other
+        table = model.get_input_embeddings().weight.data
+        for topic in TOPICS.values():
+            table[[vocabulary.index(word) for word in topic.split()]] += 2 * table.std() * torch.randn(table.shape[1])
     model.save_pretrained(folder)
     return folder
 

@@ -65,7 +65,7 @@ def stored(tuned, tmp_path):
 
 
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
-@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "distilbert", "electra"])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "distilbert", "electra", "mpnet"])
 def test_the_pipeline_repeats_the_model_with_its_decision_rule(architecture, pooling, stored, tmp_path):
     model, rows = stored("text", architecture, RULED, Argmax((0.3, 0.0, -1.0)), pooling=pooling)
     classify = pipeline("text-classification", str(tunery.export(model, tmp_path / "out")), top_k=None, batch_size=8)

@@ -13,7 +13,7 @@ from tunery_trainables.encoders.precision import reduced_precision
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.examples import Example
 
-PACKED = ["bert", "roberta", "xlm-roberta", "electra", "distilbert"]
+PACKED = ["bert", "roberta", "xlm-roberta", "electra", "distilbert", "mpnet"]
 CPU = torch.device("cpu")
 TEXTS = list(tiny.tickets(12).text)
 PAIRS = list(zip(TEXTS[:6], TEXTS[6:], strict=True))
@@ -50,6 +50,7 @@ def test_logits_and_gradients_match_transformers(architecture, pooling, tmp_path
     backbone = Backbone.load(tmp_path / "backbone")
     encoder, tokens = load_encoder(backbone), tokenise(backbone, EXAMPLES, 64)
     assert isinstance(encoder, PackedEncoder)
+    assert tokens.lengths.max() > 20  # beyond MPNet's exact distances
     vocabulary = np.unique(tokens.ids)
     encoder.unfreeze(0, vocabulary)
     head, targets = torch.randn(32, 3), torch.arange(6) % 3

@@ -46,7 +46,7 @@ def test_a_pretrained_encoder_matches_transformers(architecture, task, tiny_mode
 @every_architecture
 def test_it_is_tuned_restored_and_converted(architecture, task, fit, tiny_model, tiny_backbone):
     problem, train, validation = task("pair")
-    config, backbone = {"learning_rate": 1e-2, "epochs": 8}, tiny_backbone(architecture)
+    config, backbone = {"learning_rate": 1e-2, "epochs": 8, "tune_words": True}, tiny_backbone(architecture)
     model, restored = (assemble("finetune", config, problem, backbone) for _ in range(2))
     predictions = fit(model, train, validation)[-1].predictions
     assert np.mean(predictions.argmax(axis=1) == problem.targets(validation)) >= 0.9
@@ -62,7 +62,7 @@ def test_it_is_tuned_restored_and_converted(architecture, task, fit, tiny_model,
 
 @pytest.mark.parametrize("architecture", ["deberta-v2", "modernbert", "xlnet", "gpt2", "mpnet"])
 def test_frozen_layers_of_a_padded_encoder_are_the_lower_ones(architecture, tiny_backbone):
-    encoder = load_encoder(tiny_backbone(architecture))
+    encoder = load_encoder(tiny_backbone(architecture), state_format=1)
     encoder.unfreeze(1, np.arange(5))
     trained = [name for name, parameter in encoder.named_parameters() if parameter.requires_grad]
     assert any(".1." in name for name in trained) and not any(".0." in name for name in trained)

@@ -1,5 +1,6 @@
 import math
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,11 +45,39 @@ def test_a_prediction_does_not_depend_on_its_batch(fitted):
 def test_unseen_words_keep_their_pretrained_vectors(fitted, tiny_model):
     from transformers import AutoModel
 
-    model, _ = fitted(weight_decay=0.5)
+    model, _ = fitted(weight_decay=0.5, tune_words=True)
     pretrained = AutoModel.from_pretrained(tiny_model()).get_input_embeddings().weight
     changed = (model.network.encoder.tables["word"](torch.arange(len(pretrained))) != pretrained).any(dim=1)
     assert changed.nonzero().ravel().tolist() == np.unique(model.tokens(TRAIN).ids).tolist()
     assert not changed.all()
+
+
+@pytest.mark.parametrize("architecture", ["bert", "gpt2"])
+@pytest.mark.parametrize("frozen", [0, 0.5])
+def test_by_default_a_state_does_not_show_which_words_were_trained_on(architecture, frozen, tiny_backbone):
+    def shapes(rows):
+        model = Finetune(PROBLEM, {"frozen": frozen, "epochs": 0.1}, tiny_backbone(architecture))
+        list(model.fit(rows, VALIDATION, 0, math.inf))
+        return {name: array.shape for name, array in model.state().items()}, len(model.network.encoder.word_table())
+
+    (few, words), (many, _) = shapes(TRAIN[:3]), shapes(TRAIN)
+    assert few == many
+    assert not any(words in shape for shape in many.values())
+
+
+@pytest.mark.parametrize("paused_steps", [[1], [4], [5], [4, 6], [9], [20]])
+def test_a_pause_costs_only_its_own_time(paused_steps, fitted, monkeypatch):
+    clock, step = SimpleNamespace(now=0.0, steps=0), Optimizer.step
+
+    def timed(self, factor):
+        clock.steps += 1
+        clock.now += 8 if clock.steps in paused_steps else 0.1
+        step(self, factor)
+
+    monkeypatch.setattr("tunery_trainables.training.pace.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(Optimizer, "step", timed)
+    _, checks = fitted(deadline=8 * len(paused_steps) + 8, epochs=3)  # 39 steps
+    assert checks[-1].share == 1
 
 
 def test_out_of_memory_is_retried_in_pieces_with_the_same_result(fitted, monkeypatch):
@@ -69,7 +98,7 @@ def test_out_of_memory_is_retried_in_pieces_with_the_same_result(fitted, monkeyp
 
 
 def test_a_deadline_shortens_the_schedule_and_the_rate_still_decays(fitted, monkeypatch):
-    monkeypatch.setattr("tunery_trainables.training.loop.time", type("Clock", (), {"monotonic": count().__next__}))
+    monkeypatch.setattr("tunery_trainables.training.pace.time", type("Clock", (), {"monotonic": count().__next__}))
     factors, step = [], Optimizer.step
     monkeypatch.setattr(Optimizer, "step", lambda self, factor: factors.append(factor) or step(self, factor))
     model, checks = fitted(deadline=60, epochs=100)  # a step takes one tick

@@ -86,6 +86,13 @@ def own_parameters(family: str, config: Mapping[str, Any]) -> dict[str, Any]:
     return {field.name: config[field.name] for field in fields(get_family(family).Config) if field.name in config}
 
 
+def shortened(family: str, config: Mapping[str, Any], share: float) -> dict[str, Any]:
+    """The configuration whose whole schedule is this share of the given one's."""
+    if share >= 1:
+        return dict(config)
+    return dict(config) | get_family(family).shortened(config_type(family)(**config), share)
+
+
 def _active_transforms(complete: Config) -> list[type[Transform]]:
     return [transform for transform in all_transforms() if transform.is_on(complete)]
 

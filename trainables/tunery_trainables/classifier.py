@@ -10,7 +10,7 @@ from tunery_trainables.encoders.config import Pooling
 from tunery_trainables.encoders.inference import infer
 from tunery_trainables.features.linear import LinearHead
 from tunery_trainables.problems.base import Problem
-from tunery_trainables.training.loop import Labelled
+from tunery_trainables.training.steps.base import Labelled
 
 
 class Classifier(nn.Module):
@@ -28,12 +28,10 @@ class Classifier(nn.Module):
             return self.head(features)
 
     @torch.no_grad()
-    def fit_head(
-        self, train: Labelled, sample: np.ndarray, weights: np.ndarray, problem: Problem, deadline: float
-    ) -> None:
-        """Make the head a probe of the pretrained encoder, on a sample of the rows."""
-        features = infer(self.eval().features, train.rows.take(sample), fast=True)
+    def fit_head(self, train: Labelled, weights: np.ndarray, problem: Problem, c: float, deadline: float) -> None:
+        """Make the head a probe of the encoder as it is now."""
+        features = infer(self.eval().features, train.rows, fast=True)
         features = features.reshape(-1, self.head.in_features)
-        probe = LinearHead.fit_dense(features, train.targets[sample], weights, problem, 5.0, deadline)
+        probe = LinearHead.fit_dense(features, train.targets, weights, problem, c, deadline)
         self.head.weight.copy_(torch.tensor(probe.weight.T))
         self.head.bias.copy_(torch.tensor(probe.bias))

@@ -17,6 +17,8 @@ class Workload(NamedTuple):
     spans: int
     training_flops: float  # per second, on one worker
     prediction_flops: float
+    segments: int = 1  # texts per sequence
+    packed: bool = True  # the backbone runs on the packed encoder
 
 
 @dataclass(frozen=True, kw_only=True)

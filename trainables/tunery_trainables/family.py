@@ -74,6 +74,11 @@ class Family(ABC):
     def cost(cls, config: Any, workload: Workload) -> Cost:
         return Cost(train=1e-5 * workload.tokens, predict=1e-6 * workload.tokens)
 
+    @classmethod
+    def shortened(cls, config: Any, share: float) -> dict[str, Any]:
+        """The parameters under which a whole fit does what this share of one did."""
+        return {}
+
     @classmethod  # noqa: B027
     def check(cls, config: Any, given: Given) -> None:
         """Raise an InputError if these settings cannot work on this task."""

@@ -10,7 +10,7 @@ from tunery.store.task_folder import TaskFolder
 from tunery_trainables.assembly import own_parameters, rewriting
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.word_vectors import is_word_vectors
-from tunery_trainables.families.finetune import typical_rate
+from tunery_trainables.families.finetune import Finetune, typical_rate
 from tunery_trainables.family import State, get_family
 
 # The teacher's probabilities hold the class weights and the doubt already, and new rows do the work of dropout.
@@ -22,6 +22,7 @@ IMITATION = {
     "batch_size": 32,
     "schedule": "linear",
     "validate_every": None,
+    "head": "random",
 }
 
 
@@ -37,7 +38,7 @@ def choose_parent(task: TaskFolder, members: list[Trial], model: str | None, onn
     if not (model or onnx):
         # A network can learn what the other members know. A linear model cannot.
         return next((it for it in kept if it in members and get_family(it.family).anytime), kept[0])
-    tuned = [it for it in kept if it.family == "finetune" and model in (None, task.model_name(it))]
+    tuned = [it for it in kept if get_family(it.family) is Finetune and model in (None, task.model_name(it))]
     tuned = [it for it in tuned if not (onnx and is_word_vectors(task.backbone(it.backbone)))]  # type: ignore[arg-type]
     if not tuned and not model:
         raise InputError("--onnx needs a fine-tuned transformer, and the run has none. Name one to train with --model.")
@@ -47,8 +48,11 @@ def choose_parent(task: TaskFolder, members: list[Trial], model: str | None, onn
 def grown_from(task: TaskFolder, parent: Trial) -> Student:
     config = rewriting(parent.config) | own_parameters(parent.family, parent.config | IMITATION)
     if not answers_in_own_classes(parent):
-        return Student(parent.family, config | own_parameters(parent.family, {"head": "random"}), None)
-    return Student(parent.family, config, load_file(task.weights(parent)[0]))
+        return Student(parent.family, config, None)
+    start = load_file(task.weights(parent)[0])
+    if not config.get("tune_words"):  # a format-1 state lists its training rows' tokens regardless
+        start.pop("facts.vocabulary", None)
+    return Student(parent.family, config, start)
 
 
 def newcomer(backbone: Backbone, leader: Trial, has_spans: bool) -> Student:

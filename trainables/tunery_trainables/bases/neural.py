@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
     from tunery_trainables.encoders.fixed_vectors import FixedPart
     from tunery_trainables.encoders.inference import Rows
-    from tunery_trainables.training.loop import Labelled
+    from tunery_trainables.training.steps.base import Labelled, Step
+
+STATE_FORMAT = 2
 
 
 class NeuralFamily(Family):
@@ -36,9 +38,22 @@ class NeuralFamily(Family):
     def build(self) -> "nn.Module":
         """A network shaped by `self.facts`. Only its unfrozen parameters are trained and stored."""
 
+    @classmethod
+    def needs_torch(cls) -> bool:
+        return True
+
+    @classmethod
+    def shortened(cls, config: Any, share: float) -> dict[str, Any]:
+        return {"epochs": float(f"{config.epochs * share:.3g}")}
+
     def fixed_part(self) -> "FixedPart | None":
         """The bottom of the network, if it is frozen and the rest can read its output from `Batch.fixed`."""
         return None
+
+    def objective(self, train: "Labelled") -> "Step":
+        from tunery_trainables.training.steps.supervised import Supervised
+
+        return Supervised(self.problem, self.config, train)
 
     def warm_up(self, train: "Labelled", seed: int, deadline: float) -> None:
         """Give the new network better weights to start from."""
@@ -57,7 +72,7 @@ class NeuralFamily(Family):
             self.facts = self._facts(train)
             self.network = self.build().to(self.device)
         rows = self._labelled(train)
-        self.training = Training(self.network, self.problem, self.config, rows)
+        self.training = Training(self.network, self.objective(rows), self.config)
         if self.resume_from:
             self.training.resume(self.resume_from)
         elif not self.start_from:
@@ -91,7 +106,7 @@ class NeuralFamily(Family):
 
     def _facts(self, train: Sequence[Example]) -> State:
         return {
-            "vocabulary": np.unique(self.tokens(train).ids),
+            "format": np.array([STATE_FORMAT]),
             "spans": np.array([len(train[0].spans)]),
             "scale": np.array(self.problem.scale(self.problem.targets(train))),
         }
@@ -106,7 +121,7 @@ class NeuralFamily(Family):
         return with_fixed_vectors(Rows.of(self.tokens(examples), len(examples), self.device), self.fixed_part(), fast)
 
     def _labelled(self, examples: Sequence[Example]) -> "Labelled":
-        from tunery_trainables.training.loop import Labelled
+        from tunery_trainables.training.steps.base import Labelled
 
         targets, (centre, spread) = self.problem.training_targets(examples), self.facts["scale"]
         return Labelled(self._rows(examples, fast=True), ((targets - centre) / spread).astype(targets.dtype))

@@ -24,8 +24,8 @@ class Encoder(nn.Module, ABC):
         """The last layer's vector for each token: (tokens, width)."""
 
     @abstractmethod
-    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
-        """Make all above the frozen layers trainable. With none frozen, that includes these tokens' vectors."""
+    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray | None = None) -> None:
+        """Make all above the frozen layers trainable. With none frozen, so are the vectors of any tokens given."""
 
     @abstractmethod
     def word_table(self) -> Tensor:

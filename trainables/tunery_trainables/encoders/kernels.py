@@ -15,14 +15,18 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.linear(x, weight, bias)
 
 
-def attention(query: Tensor, key: Tensor, value: Tensor, real: Tensor) -> Tensor:
-    """Of shape (sequences, heads, tokens, width). `real` says which keys count."""
+def attention(query: Tensor, key: Tensor, value: Tensor, real: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Of shape (sequences, heads, tokens, width). `real` says which keys count, and `bias` is added to the scores."""
     mask = real[:, None, None, :]
+    if bias is not None:
+        mask = torch.where(mask, bias, -torch.inf)
     if not _is_cpu_bfloat16(query):
         return F.scaled_dot_product_attention(query, key, value, mask)
     # The CPU's fused kernel is slow in bfloat16. In float32 it still takes twice as long as these plain products.
     if key.shape[2] <= LONGEST_PLAIN_ATTENTION:
-        scores = torch.add(torch.where(mask, 0.0, -torch.inf), query @ key.mT, alpha=key.shape[3] ** -0.5)
+        scores = torch.add(
+            torch.where(mask, 0.0, -torch.inf) if bias is None else mask, query @ key.mT, alpha=key.shape[3] ** -0.5
+        )
         return scores.softmax(dim=-1) @ value
     with torch.autocast("cpu", enabled=False):
         return F.scaled_dot_product_attention(query.float(), key.float(), value.float(), mask)

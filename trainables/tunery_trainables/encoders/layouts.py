@@ -20,9 +20,16 @@ DISTILBERT_LAYER = {
     "down": "ffn.lin2",
     "norm": "output_layer_norm",
 }
+MPNET_LAYER = BERT_LAYER | {
+    "qkv": "attention.attn.q attention.attn.k attention.attn.v",
+    "attention_out": "attention.attn.o",
+    "attention_norm": "attention.LayerNorm",
+}
 TABLES = ("word", "position", "token_type")
 ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
-LAYOUTS = {"distilbert": DISTILBERT_LAYER} | dict.fromkeys(("bert", "electra", *ROBERTA_TYPES), BERT_LAYER)
+LAYOUTS = {"distilbert": DISTILBERT_LAYER, "mpnet": MPNET_LAYER}
+LAYOUTS |= dict.fromkeys(("bert", "electra", *ROBERTA_TYPES), BERT_LAYER)
+PACKED_SINCE = {"mpnet": 2}  # states of an earlier format have the names of the padded encoder's weights
 
 
 def can_pack(config: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """BERT-like encoders run on real tokens only. Padding exists just inside attention."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -45,7 +46,18 @@ def _load_layer(weights: dict[str, Tensor], layout: dict[str, str], number: int)
     return nn.ModuleDict({part: Affine(weights, *names) for part, names in parts.items()})
 
 
+def _by_distance(buckets: Tensor | None, longest: int) -> Tensor | None:
+    """MPNet's bias on attention, (heads, queries, keys). It has 16 buckets a side, which widen from 8 to 128 tokens."""
+    if buckets is None:
+        return None
+    ahead = torch.arange(longest) - torch.arange(longest)[:, None]
+    far = 8 + (torch.log(ahead.abs() / 8) / math.log(16) * 8).clamp(0, 7).long()
+    return buckets[torch.where(ahead.abs() < 8, ahead.abs(), far) + 16 * (ahead > 0)].permute(2, 0, 1)
+
+
 class PackedEncoder(Encoder):
+    distance_bias: Tensor | None
+
     def __init__(self, backbone: Backbone, dropout: float = 0.0) -> None:
         super().__init__(backbone)
         config, weights = backbone.config(), load_file(backbone.folder / "model.safetensors")
@@ -53,7 +65,9 @@ class PackedEncoder(Encoder):
         self.heads = config.get("num_attention_heads") or config["n_heads"]
         self.epsilon = config.get("layer_norm_eps", 1e-12)
         self.activation = ACTIVATIONS[activation_name(config)]
-        self.first_position = backbone.pad_id + 1 if config["model_type"] in ROBERTA_TYPES else 0
+        self.first_position = backbone.pad_id + 1 if config["model_type"] in (*ROBERTA_TYPES, "mpnet") else 0
+        buckets = weights.get("encoder.relative_attention_bias.weight")
+        self.register_buffer("distance_bias", _by_distance(buckets, backbone.max_length), persistent=False)
 
         tables = {name: weights.get(f"embeddings.{name}_embeddings.weight") for name in TABLES}
         self.tables = nn.ModuleDict({k: nn.Embedding.from_pretrained(v) for k, v in tables.items() if v is not None})
@@ -65,14 +79,15 @@ class PackedEncoder(Encoder):
         )
         self.requires_grad_(False)
 
-    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
+    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray | None = None) -> None:
         self.fixed_layers = frozen_layers
         if frozen_layers:
             self.layers[frozen_layers:].requires_grad_(True)
         else:
             self.requires_grad_(True)
             words: Any = self.tables["word"].requires_grad_(False)
-            self.tables["word"] = TunedEmbedding(words, vocabulary)
+            if vocabulary is not None:
+                self.tables["word"] = TunedEmbedding(words, vocabulary)
 
     def word_table(self) -> Any:
         return self.tables["word"].weight
@@ -117,7 +132,8 @@ class PackedEncoder(Encoder):
         query, key, value = (part.transpose(1, 2) for part in batch.pad(qkv).unbind(2))
         if only is not None:
             query = qkv[only, 0, :, None]
-        return kernels.attention(query, key, value, batch.real).transpose(1, 2).flatten(2)
+        bias = None if self.distance_bias is None else self.distance_bias[:, : query.shape[2], : key.shape[2]]
+        return kernels.attention(query, key, value, batch.real, bias).transpose(1, 2).flatten(2)
 
     def _drop(self, x: Tensor) -> Tensor:
         """Frozen layers drop nothing, so that their output can be kept."""

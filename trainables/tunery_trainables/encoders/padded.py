@@ -17,7 +17,8 @@ def load_transformer(backbone: Backbone, **options: Any) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    model: Any = AutoModel.from_pretrained(backbone.folder, dtype=torch.float32, **options)
+    # Left unset, `use_kernels` would fetch code from the Hub on a GPU.
+    model: Any = AutoModel.from_pretrained(backbone.folder, dtype=torch.float32, use_kernels=False, **options)
     model.config.use_cache = False
     if hasattr(model, "set_attention_type"):
         # BigBird would switch by itself after one short batch, and predictions would depend on the batch.
@@ -34,13 +35,13 @@ class PaddedEncoder(Encoder):
                 module.p = dropout
         self.requires_grad_(False)
 
-    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
+    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray | None = None) -> None:
         stacks = [m for m in self.modules() if isinstance(m, nn.ModuleList) and len(m) == self.backbone.depth]
         self.requires_grad_(True)
         words = self.model.get_input_embeddings().requires_grad_(False)
-        if not frozen_layers:
+        if not frozen_layers and vocabulary is not None:
             self.model.set_input_embeddings(TunedEmbedding(words, vocabulary))
-        elif stacks:  # ALBERT has none: its layers share their weights
+        elif frozen_layers and stacks:  # ALBERT has none: its layers share their weights
             last_frozen = list(stacks[0][frozen_layers - 1].parameters())[-1]
             for parameter in self.parameters():
                 parameter.requires_grad_(False)

@@ -25,7 +25,7 @@ HEADS = {
     "bert": ("bert.pooler.dense", "classifier", 2),
     "distilbert": ("pre_classifier", "classifier", 1),
     "electra": ("classifier.dense", "classifier.out_proj", 1),
-} | dict.fromkeys(ROBERTA_TYPES, ("classifier.dense", "classifier.out_proj", 2))
+} | dict.fromkeys((*ROBERTA_TYPES, "mpnet"), ("classifier.dense", "classifier.out_proj", 2))
 SMALL = 1e-3  # where tanh and a layer norm are linear, to six digits
 LARGE = 1e8  # against which a residual connection is lost, to five digits
 
@@ -66,6 +66,9 @@ def _average_in_last_layer(model: Any, scores: Tensor) -> Tensor:
     query, key, value, attention_out, up, down = parts("qkv", "attention_out", "up", "down")
     for module in (query, key, up, down):  # with no query, attention is an even mean
         _fill(module, torch.zeros(0, 0))
+    if config.model_type == "mpnet":  # its bias by distance is lost in rounding, beside an equal and huge score
+        query.bias.fill_(LARGE**0.5 * 100)
+        key.bias.fill_(LARGE**0.5 * 100)
     _fill(value, scores)
     # Two large constants fix what the layer norms divide by, and each score goes beside them with both signs.
     width, identity = config.hidden_size, torch.eye(len(scores))

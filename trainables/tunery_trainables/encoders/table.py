@@ -13,8 +13,8 @@ class TableEncoder(Encoder):
         super().__init__(backbone)
         self.table = nn.Embedding.from_pretrained(vectors)
 
-    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray) -> None:
-        if not frozen_layers:
+    def unfreeze(self, frozen_layers: int, vocabulary: np.ndarray | None = None) -> None:
+        if not frozen_layers and vocabulary is not None:
             self.table = TunedEmbedding(self.table, vocabulary)
 
     def word_table(self) -> Tensor:

@@ -10,10 +10,10 @@ from tunery_trainables.bases.neural import NeuralFamily
 from tunery_trainables.config import Workload
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.config import EncoderConfig, frozen_passes
-from tunery_trainables.encoders.layouts import can_pack
 from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
-from tunery_trainables.family import Cost, Space
+from tunery_trainables.family import Cost, Space, State
+from tunery_trainables.preconditions import Given
 from tunery_trainables.training.config import TrainingConfig
 from tunery_trainables.training.weighting import row_weights
 
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
     from tunery_trainables.encoders.base import Encoder
     from tunery_trainables.encoders.fixed_vectors import FixedPart
-    from tunery_trainables.training.loop import Labelled
+    from tunery_trainables.training.steps.base import Labelled, Step
 
 STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
 MANY_CLASSES = 5  # from here on, a random head takes much of a short schedule to catch up with a probe
-PROBE_ROWS = 50  # per class
+PROBE_ROWS, PROBE_C = 50, 5.0  # rows per class, and the inverse penalty
 LAST_LAYER_SAVING = 0.7  # of a layer, when only the first token's vector is wanted
 
 
@@ -34,7 +34,8 @@ LAST_LAYER_SAVING = 0.7  # of a layer, when only the first token's vector is wan
 class FinetuneConfig(TrainingConfig, EncoderConfig):
     frozen: float = field(default=0.0, metadata={"ge": 0, "le": 1})  # the share of layers, from the bottom
     dropout: float = field(default=0.1, metadata={"ge": 0, "le": 0.9})
-    head: Literal["random", "probe"] = "random"
+    head: Literal["random", "probe", "prototypes"] = "random"
+    tune_words: bool = False  # with no layer frozen; the model then shows which tokens its training rows had
 
 
 def typical_rate(backbone: Backbone) -> float:
@@ -81,11 +82,17 @@ class Finetune(NeuralFamily):
         return [start | {"batch_size": 32 if workload.rows >= 2000 else 16} for start in starts]
 
     @classmethod
+    def check(cls, config: FinetuneConfig, given: Given) -> None:
+        if config.head == "prototypes":
+            given.require_classes("head: prototypes")
+
+    @classmethod
     def cost(cls, config: FinetuneConfig, workload: Workload) -> Cost:
-        forward, packed = config.forward_flops(workload), can_pack(workload.backbone.config())
+        forward, packed = config.forward_flops(workload), workload.packed
         saved = LAST_LAYER_SAVING / workload.backbone.depth if packed and config.pooling == "cls" else 0
         tuned = max(0, 1 - config.frozen - saved)
         probed = min(1, PROBE_ROWS * workload.problem.width / workload.rows) * (config.head == "probe")
+        probed += 3 * (config.head == "prototypes")  # at the start, and at two validations
         passes = tuned * (3 * config.epochs + probed)  # the backward pass costs two forward ones
         passes += config.frozen * (frozen_passes(workload, config.epochs) if packed else config.epochs)
         overhead = STEP_SECONDS * config.epochs / config.batch_size
@@ -108,14 +115,26 @@ class Finetune(NeuralFamily):
             classes = train.targets if self.problem.classes else np.zeros(len(train.targets), int)
             sample, stands_for = _sample_each(classes, PROBE_ROWS if self.problem.classes else 500, seed)
             weights = stands_for * row_weights(self.config.class_weights, self.problem, train.targets)[sample]
-            self.network.fit_head(train, sample, weights / weights.mean(), self.problem, deadline)
+            sampled = train._replace(rows=train.rows.take(sample), targets=train.targets[sample])
+            self.network.fit_head(sampled, weights / weights.mean(), self.problem, PROBE_C, deadline)
+
+    def objective(self, train: "Labelled") -> "Step":
+        from tunery_trainables.training.steps.prototypes import Prototypes
+
+        if self.config.head == "prototypes" and self._is_classifier():
+            return Prototypes(self.problem, self.config, train, self.network)
+        return super().objective(train)
 
     def encoder(self) -> "Encoder":
         from tunery_trainables.encoders.loading import load_encoder
 
-        encoder = load_encoder(self.backbone, self.config.dropout)
-        encoder.unfreeze(round(self.config.frozen * self.backbone.depth), self.facts["vocabulary"])
+        encoder = load_encoder(self.backbone, self.config.dropout, self.facts.get("format", np.array(1)).item())
+        encoder.unfreeze(round(self.config.frozen * self.backbone.depth), self.facts.get("vocabulary"))
         return encoder
+
+    def _facts(self, train: Sequence[Example]) -> State:
+        tunes_words = self.config.tune_words and not self.config.frozen
+        return super()._facts(train) | ({"vocabulary": np.unique(self.tokens(train).ids)} if tunes_words else {})
 
     def _is_classifier(self) -> bool:
         """A subclass may build any network."""

@@ -53,7 +53,7 @@ class Probe(HeadOnBackbone):
 
         config = self.config
         reading = EncoderConfig(pooling=config.pooling, max_length=config.max_length, truncation=config.truncation)
-        return sentence_vectors(self.backbone, reading, tuple(examples), self.device, fast)
+        return sentence_vectors(self.backbone, reading, examples, self.device, fast)
 
     def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         vectors = self.embed(examples, fast)

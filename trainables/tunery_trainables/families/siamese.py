@@ -30,6 +30,7 @@ class BiEncoder(Classifier):
 class Siamese(Finetune):
     @classmethod
     def check(cls, config: FinetuneConfig, given: Given) -> None:
+        super().check(config, given)
         if len(given.train[0].sequences()[0]) != 2:
             raise InputError("siamese compares two texts. Name a `pair`, or `text` and `options`, or use finetune.")
 

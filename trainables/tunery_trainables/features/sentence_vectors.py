@@ -1,5 +1,6 @@
 """One vector per text, from a pretrained encoder as it is."""
 
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -22,12 +23,27 @@ def _frozen_encoder(backbone: Backbone, device: str) -> Encoder:
     return encoder
 
 
-@shared(12)  # embedding is nearly all of a probe's cost, and every trial of `c` can share it
+@shared(6)
+def _known(backbone: Backbone, config: EncoderConfig, device: str, fast: bool) -> dict[Hashable, np.ndarray]:
+    """Embedding is nearly all of a probe's cost, and every trial, fold and sample can share it row by row."""
+    return {}
+
+
 def sentence_vectors(
-    backbone: Backbone, config: EncoderConfig, examples: tuple[Example, ...], device: str, fast: bool
+    backbone: Backbone, config: EncoderConfig, examples: Sequence[Example], device: str, fast: bool
 ) -> np.ndarray:
+    """Of shape (sequences, segments, width)."""
+    known = _known(backbone, config, device, fast)
+    keys = [(row.segments, row.options, row.spans, row.own_text) for row in examples]
+    if new := [number for number, key in enumerate(keys) if key not in known]:
+        vectors = _embed(backbone, config, [examples[number] for number in new], device, fast)
+        known.update(zip((keys[number] for number in new), vectors, strict=True))
+    return np.concatenate([known[key] for key in keys])
+
+
+def _embed(backbone: Backbone, config: EncoderConfig, examples: list[Example], device: str, fast: bool) -> np.ndarray:
     encoder, first = _frozen_encoder(backbone, device), examples[0]
     tokens = tokenise(backbone, examples, config.max_length, config.truncation, apart=True)
     rows = with_fixed_vectors(Rows.of(tokens, len(tokens), device), encoder.fixed_part(), fast)
     vectors = infer(lambda batch: encoder.pool(batch, config.pooling, len(first.spans)), rows, fast)
-    return vectors.reshape(-1, len(first.sequences()[0]), vectors.shape[1])
+    return vectors.reshape(len(examples), -1, len(first.sequences()[0]), vectors.shape[1])

@@ -1,55 +1,46 @@
 """The one training loop."""
 
 import math
-import time
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tunery_trainables.encoders.inference import Rows, infer
-from tunery_trainables.encoders.precision import reduced_precision
+from tunery_trainables.encoders.inference import infer
 from tunery_trainables.family import Progress, State, unprefixed
-from tunery_trainables.problems.base import Problem
 from tunery_trainables.training.config import TrainingConfig
 from tunery_trainables.training.optimizer import Group, Optimizer
+from tunery_trainables.training.pace import Pace
 from tunery_trainables.training.schedules import Schedule
-from tunery_trainables.training.weighting import row_weights
+from tunery_trainables.training.steps.base import Labelled, Step
 
 VALIDATION_SHARE = 0.08  # of the time, roughly
-SORTED_BATCHES = 16  # rows are sorted by length within this many batches: less padding, still well mixed
 LONG_ROW = 96  # tokens; padding to fewer costs less than a second pass
-
-
-class Labelled(NamedTuple):
-    rows: Rows
-    targets: np.ndarray
 
 
 class Training:
     """Trains a network's unfrozen parameters. It can be stopped at any validation, and taken up again."""
 
-    def __init__(self, network: nn.Module, problem: Problem, config: TrainingConfig, rows: Labelled) -> None:
-        self.network, self.problem, self.config, self.rows = network, problem, config, rows.rows
-        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self.optimizer = _optimizer(self.parameters, config)
+    def __init__(self, network: nn.Module, objective: Step, config: TrainingConfig) -> None:
+        self.network, self.objective, self.config, self.rows = network, objective, config, objective.rows
+        tuned = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        matrices = Group([it for it in tuned if it.ndim > 1], config.learning_rate, config.weight_decay)
+        biases_and_norms = Group([it for it in tuned if it.ndim <= 1], config.learning_rate, 0.0)
+        self.optimizer = Optimizer([matrices, biases_and_norms, *objective.own_parameters()])
         self.schedule = Schedule(config.schedule, config.warmup)
-        self.targets = torch.from_numpy(rows.targets).to(self.rows.device)
-        self.weights = torch.from_numpy(row_weights(config.class_weights, problem, rows.targets)).to(self.rows.device)
         self.done = 0  # steps
         self.pieces = 1  # of each batch, when a whole one does not fit into memory
 
     def run(self, validation: Labelled, seed: int, deadline: float) -> Iterator[Progress]:
         """Yields raw scores. A plan that would pass the deadline is shortened, so the rate still decays fully."""
         config = self.config
-        steps = planned = math.ceil(config.epochs * math.ceil(len(self.rows) / config.batch_size))
+        steps = planned = math.ceil(config.epochs * self.objective.batches_per_epoch)
         check_cost = len(validation.rows) / config.batch_size / 3  # in steps: predicting costs a third of training
         checks = int(np.clip(VALIDATION_SHARE * planned / check_cost, 2, 10))
         checked, losses, pace = self.done * checks // steps, [], Pace()
-        for batch in islice(_batches(self.rows, config.batch_size, seed), self.done, None):
+        for batch in islice(self.objective.batches(seed), self.done, None):
             losses.append(self.step(batch, self.schedule.factor(self.done, steps)))
 
             affordable = pace.steps_until(deadline) - check_cost * (checks - checked)
@@ -78,33 +69,33 @@ class Training:
             try:
                 return sum(map(self._backward_piece, self._pieces(batch)), torch.zeros(()))
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error) or self.pieces >= len(batch):
+                if not _is_out_of_memory(error) or not self.objective.divisible or self.pieces >= len(batch):
                     raise
                 self.pieces *= 2
 
     def _pieces(self, batch: np.ndarray) -> list[np.ndarray]:
         """Rows far longer than the rest go apart, since attention pads every row to the longest."""
+        if not self.objective.divisible:
+            return [batch]
         lengths = self.rows.lengths[batch]
         long = lengths > max(LONG_ROW, 2 * np.median(lengths))
         return [it for part in (batch[~long], batch[long]) for it in np.array_split(part, self.pieces) if len(it)]
 
     def _backward_piece(self, rows: np.ndarray) -> Tensor:
-        with reduced_precision(self.rows.device):
-            scores = self.network(self.rows.batch(rows))
-        losses = self.problem.loss(scores, self.targets[rows], self.config.label_smoothing)
-        loss = (losses * self.weights[rows]).sum() / self.config.batch_size
+        loss = self.objective.loss(self.network, rows)
         loss.backward()
         return loss.detach()
 
     def _validate(self, validation: Labelled) -> np.ndarray:
+        self.objective.before_validation(self.network)
         scores = infer(self.network.eval(), validation.rows, fast=True)
-        losses = self.problem.loss(torch.from_numpy(scores), torch.from_numpy(validation.targets))
+        losses = self.objective.problem.loss(torch.from_numpy(scores), torch.from_numpy(validation.targets))
         self.schedule.observe(losses.mean().item())
         return scores
 
     def checkpoint(self) -> State:
         tensors = {"random": torch.get_rng_state()}
-        for number, parameter in enumerate(self.parameters):
+        for number, parameter in enumerate(self.optimizer.state):
             kept = {"weight": parameter, **self.optimizer.state[parameter]}
             tensors |= {f"{number}.{name}": tensor for name, tensor in kept.items()}
         position = np.array([self.done, self.schedule.plateau_factor, self.schedule.lowest_loss])
@@ -114,7 +105,7 @@ class Training:
         done, self.schedule.plateau_factor, self.schedule.lowest_loss = checkpoint["position"].tolist()
         self.done = int(done)
         torch.set_rng_state(torch.tensor(checkpoint["random"]))
-        for number, parameter in enumerate(self.parameters):
+        for number, parameter in enumerate(self.optimizer.state):
             arrays = unprefixed(str(number), checkpoint)
             kept = {name: torch.tensor(array, device=parameter.device) for name, array in arrays.items()}
             parameter.data = kept.pop("weight")
@@ -128,46 +119,3 @@ def to_array(tensor: Tensor) -> np.ndarray:
 def _is_out_of_memory(error: Exception) -> bool:
     # The CPU's allocator raises a plain RuntimeError.
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
-
-
-class Pace:
-    """How many more steps there is time for."""
-
-    WARM_STEPS = 3  # the first steps also compile kernels and claim memory
-
-    def __init__(self) -> None:
-        self.steps, self.seconds = -self.WARM_STEPS, 0.0
-        self.resume()
-
-    def resume(self) -> None:
-        self.last = time.monotonic()
-
-    def steps_until(self, deadline: float) -> float:
-        """Call once after each step."""
-        now = time.monotonic()
-        self.steps += 1
-        self.seconds += (now - self.last) * (self.steps > 0)
-        self.last = now
-        if now >= deadline:
-            return 0
-        return (deadline - now) * self.steps / self.seconds if self.seconds else math.inf
-
-
-def _optimizer(parameters: list[nn.Parameter], config: TrainingConfig) -> Optimizer:
-    matrices = Group([p for p in parameters if p.ndim > 1], config.learning_rate, config.weight_decay)
-    biases_and_norms = Group([p for p in parameters if p.ndim <= 1], config.learning_rate, 0.0)
-    return Optimizer([matrices, biases_and_norms])
-
-
-def _batches(rows: Rows, size: int, seed: int) -> Iterator[np.ndarray]:
-    """Shuffled batches of similar length, epoch after epoch."""
-    random = np.random.default_rng(seed)
-    while True:
-        batches = []
-        for pool in _split(random.permutation(len(rows)), size * SORTED_BATCHES):
-            batches += _split(pool[np.argsort(rows.lengths[pool], kind="stable")], size)
-        yield from (batches[n] for n in random.permutation(len(batches)))
-
-
-def _split(array: np.ndarray, size: int) -> list[np.ndarray]:
-    return [array[start : start + size] for start in range(0, len(array), size)]

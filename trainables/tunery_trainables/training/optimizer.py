@@ -28,6 +28,8 @@ class Optimizer:
         excess = nn.utils.get_total_norm(gradients, foreach=True).clamp(min=1)  # the kernel divides by it
         for group in self.groups:
             reached = {it: it.grad for it in group.parameters if it.grad is not None}
+            if not reached:
+                continue
             moments = [self._moments(parameter) for parameter in reached]
             adamw(
                 list(reached),

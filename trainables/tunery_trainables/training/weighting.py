@@ -18,10 +18,13 @@ class WeightedConfig(Config):
 
 def class_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) -> np.ndarray:
     """One weight per class, with mean one."""
+    return weights_for_counts(setting, problem, np.bincount(targets, minlength=problem.width))
+
+
+def weights_for_counts(setting: ClassWeights, problem: Problem, counts: np.ndarray) -> np.ndarray:
     if isinstance(setting, dict):
         weights = np.array([setting.get(label, 1.0) for label in problem.labels], dtype=float)
     else:
-        counts = np.bincount(targets, minlength=problem.width)
         weights = np.maximum(counts, 1) ** -float(setting)
     return weights / weights.mean()
 

@@ -1,0 +1,1 @@
+"""What the training loop optimises: one module per objective."""
