@@ -18,7 +18,7 @@ def test_the_driver_plans_the_default_search_without_torch_or_scikit_learn(plann
 import sys
 from tunery.search import tuning
 task = tuning.RunFolder({str(planned().run.path)!r}).task()
-assert tuning.Proposer(task, tuning.space_of(task, tuning.Placement(1, 0, None, 1e11, 1e11)), 0).propose(60)
+assert tuning.TaskSearch(task, tuning.Placement(1, 0, None, 1e11, 1e11), 0).next_trial(60)
 print([name for name in ("torch", "transformers", "sklearn") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -1,14 +1,15 @@
 import numpy as np
+import optuna
 import pytest
 
 import tiny
 from tunery import InputError
-from tunery.search.study import Study
+from tunery.search.space import Candidate
 
 
 def draws(space, count=60):
-    study = Study(space.arms, "random", 0)
-    return [study.ask() for _ in range(count)]
+    study, arms = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)), list(space.arms.values())
+    return [Candidate(arm, arm.suggest(study.ask())) for arm in (arms[n % len(arms)] for n in range(count))]
 
 
 def test_the_default_space_searches_everything_jointly(planned):

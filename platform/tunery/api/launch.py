@@ -98,7 +98,7 @@ def _see_through(supervisor: Supervisor, strict: bool) -> None:
         failure = error
     finally:
         supervisor.driver.stop()
-        folder.ledger.mark_interrupted()
+        folder.ledger.mark_interrupted(clock=budget.used())
     progress.update(folder, 0)
     for task in folder.tasks.values():
         if any(trial.usable for trial in task.trials()):

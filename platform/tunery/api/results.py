@@ -13,6 +13,7 @@ from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
 from tunery.store.summary import summarise
 from tunery.sweep import dump_sweep
+from tunery_trainables.assembly import shortened
 from tunery_trainables.model import Model
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ SEARCH_KEYS = {"families", "models", "parameters", "recipes", "sampler", "splits
 
 
 class Run:
+    """A run folder: its trials, its scores and its model."""
+
     def __init__(self, path: str | Path, tracking_uri: str | None = None) -> None:
         self.folder, self.tracking_uri = RunFolder(path), tracking_uri
         self.path = self.folder.path
@@ -53,6 +56,10 @@ class Run:
                     "model": folder.model_name(trial),
                     "name": trial.name,
                     "state": trial.state,
+                    "whole": trial.whole,
+                    "share": round(trial.share, 3),
+                    "rows": trial.rows,
+                    "extent": trial.extent,
                     "validation": trial.score,
                     "adjusted": trial.adjusted_score and trial.adjusted_score * folder.metric.sign,
                     "spread": stdev(trial.fit_scores) if len(trial.fit_scores) > 1 else None,
@@ -69,7 +76,7 @@ class Run:
         return pd.DataFrame(self.trials(task))
 
     def recipes(self, task: str | None = None) -> str:
-        """A sweep file that trains just the ensemble's members again."""
+        """A sweep file that trains just the ensemble's members again, as far as each really went."""
         tasks = []
         for folder in self.folder.chosen_tasks(task):
             members = [trial for trial in self.trials(folder.name) if trial["weight"]]
@@ -78,7 +85,8 @@ class Run:
             recipes = [
                 {"name": m["name"] or f"trial-{m['trial']}", "family": m["family"]}
                 | ({"model": m["model"]} if m["model"] else {})
-                | m["config"]
+                | ({"rows": m["rows"]} if m["rows"] else {})
+                | (m["config"] if m["whole"] else shortened(m["family"], m["config"], m["share"]))
                 for m in members
             ]
             kept = {key: value for key, value in folder.plan.settings.items() if key not in SEARCH_KEYS}

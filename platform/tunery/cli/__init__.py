@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tunery.common.errors import InputError, PromotionRefused, RunFailed
+from tunery.common.terminal import printable
 
 EXIT_CODES = {InputError: 2, PromotionRefused: 3, RunFailed: 1, OSError: 1}
 
@@ -17,5 +18,7 @@ def main() -> None:
     try:
         app(prog_name="tunery")
     except tuple(EXIT_CODES) as error:
-        print(f"{'Refused' if isinstance(error, PromotionRefused) else 'Error'}: {error}", file=sys.stderr)
+        print(
+            f"{'Refused' if isinstance(error, PromotionRefused) else 'Error'}: {printable(str(error))}", file=sys.stderr
+        )
         sys.exit(next(code for kind, code in EXIT_CODES.items() if isinstance(error, kind)))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 
 from tunery.api.results import Run
+from tunery.common.terminal import printable
 from tunery.report.verdict import verdict
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def print_run(run: Run, as_json: bool) -> None:
             print_leaderboard(run, outcome["name"], TRIALS_AFTER_A_RUN)
             print()
             _print_outcome(outcome)
-        print("", *verdict(outcome), "", sep="\n")
+        print("", *map(printable, verdict(outcome)), "", sep="\n")
     for repeat in summary["repeats"]:
         print("{name}: test {metric} {mean:.3f} ± {spread:.3f} over {splits} splits".format(**repeat))
     place = shlex.quote(str(run.path)) + (" --task TASK" if len(run.folder.tasks) > 1 else "")
@@ -48,7 +49,9 @@ def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> No
             ["trial", "model", "state", "score", "adjusted", "weight", "seconds", "parameters"],
             [
                 [
-                    *(trial[key] for key in ("trial", "title", "state")),
+                    trial["trial"],
+                    trial["title"],
+                    trial["state"] + (f" ({trial['extent']})" if trial["extent"] else ""),
                     _cell(trial["validation"]) + ("" if trial["spread"] is None else f" ± {trial['spread']:.3f}"),
                     trial["adjusted"],
                     f"{trial['weight']:.2f}" if trial["weight"] else "",
@@ -70,7 +73,7 @@ def print_promotion(promotion: "Promotion", as_json: bool) -> None:
     if as_json:
         print_json(asdict(promotion) | {"uri": promotion.uri})
     else:
-        print(f"{promotion.reason}\n{promotion.uri} is version {promotion.version}.")
+        print(f"{printable(promotion.reason)}\n{promotion.uri} is version {promotion.version}.")
 
 
 def _print_outcome(outcome: dict[str, Any]) -> None:
@@ -113,8 +116,7 @@ def _print_table(header: list[str], rows: list[list[Any]]) -> None:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
-    # A slice's value is the user's text, and must not steer the terminal.
-    return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))
+    return "-" if value is None else printable(" ".join(str(value).splitlines()))
 
 
 def _short(value: Any) -> str:

@@ -13,7 +13,7 @@ from xxhash import xxh3_128
 from tunery.data.hashing import mix
 from tunery.data.splits import SPLITS
 from tunery_trainables.errors import naming_damage
-from tunery_trainables.examples import Example
+from tunery_trainables.examples import UNSEEN, Example
 from tunery_trainables.inputs.columns import Columns
 from tunery_trainables.problems.base import Problem
 from tunery_trainables.problems.kinds import load_problem
@@ -71,7 +71,12 @@ class TaskData:
 
     def row_keys(self, split: str) -> np.ndarray:
         """Equal for two rows with the same inputs and the same target."""
-        return self.row_hashes(split) ^ mix(self.frames[split][TARGET].fillna(np.inf).to_numpy("f8").view("u8"))
+        return self.row_hashes(split) ^ mix(self._hashed_targets(self.frames[split]).view("u8"))
+
+    def _hashed_targets(self, frame: pd.DataFrame) -> np.ndarray:
+        """Unseen labels count as one, as they did when format 1 stored its fingerprints."""
+        targets = frame[TARGET].fillna(np.inf).to_numpy("<f8")
+        return np.maximum(targets, UNSEEN) if self.problem.classes else targets
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each split's inputs and targets, in order."""
@@ -79,11 +84,20 @@ class TaskData:
         for split in (*SPLITS, UNLABELLED):
             frame = self.frame(split)
             digest = xxh3_128(json.dumps(self.problem.to_dict()).encode())
-            digest.update(frame[TARGET].fillna(np.inf).to_numpy(dtype="<f8").tobytes())
+            digest.update(self._hashed_targets(frame).tobytes())
             for name in self.columns.inputs:
                 digest.update("\x1f".join([*frame[name].str.strip().tolist(), "\x1e"]).encode())
             digests[split] = digest.hexdigest()
         return digests
+
+    def differing_columns(self, other: Self) -> list[str]:
+        """Those beside the inputs and the label whose cells differ, for splits of the same length."""
+        names = [*self.columns.slices, *self.columns.extras, *filter(None, [self.columns.id])]
+
+        def cells(data: Self, name: str) -> list[list[str]]:
+            return [frame[name].str.strip().tolist() for frame in data.frames.values() if name in frame]
+
+        return [name for name in names if cells(self, name) != cells(other, name)]
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

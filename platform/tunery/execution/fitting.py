@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery.selection.ranking import adjusted_score, collapsed
+from tunery.selection.ranking import adjusted_score, collapsed, keeps_new_state, suggested_offsets
 from tunery.store.ledger import Point, Trial
 from tunery.store.task_folder import Fit
 from tunery_trainables.assembly import assemble
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Family, State, get_family, prefixed, unprefixed
+
+MOST_OFFSETS = 200  # each line of the ledger holds them
 
 
 class Fold(NamedTuple):
@@ -103,8 +105,14 @@ class TrialRun:
                 score=self.metric(targets, self.predictions),
                 adjusted_score=adjusted_score(self.metric, targets, self.predictions),
                 share=fmean(share for _, share in self.done),
+                offsets=self._offsets(targets),
             )
         )
+
+    def _offsets(self, targets: np.ndarray) -> list[float] | None:
+        if not 0 < len(self.problem.classes) <= MOST_OFFSETS:
+            return None
+        return suggested_offsets(self.metric, targets, self.predictions).round(3).tolist()
 
     def _fit(self, fold: int, seed: int) -> Generator[TrialUpdate, None, Fit]:
         train_rows, rows = self.rows.folds[fold]
@@ -114,9 +122,14 @@ class TrialRun:
         for progress in model.fit(train, validation, self.trial.seed + seed, self._deadline()):
             if not np.isfinite(progress.predictions).all() or not math.isfinite(progress.loss or 0):
                 raise Diverged
-            now = adjusted_score(self.metric, targets, progress.predictions) if stop_at is None else progress.fraction
-            if self.best is None or now >= self.best.adjusted_score:  # a tie goes to the state that has trained longer
-                self.best = Best(now, progress.predictions, model.state())
+            predictions = progress.predictions
+            keeps_last = stop_at is not None
+            if (
+                self.best is None
+                or keeps_last
+                or keeps_new_state(self.metric, targets, self.best.predictions, predictions)
+            ):
+                self.best = Best(adjusted_score(self.metric, targets, predictions), predictions, model.state())
             point = Point(
                 fraction=(len(self.done) + progress.fraction) / len(self.jobs),
                 score=self.metric(targets, progress.predictions),

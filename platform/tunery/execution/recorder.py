@@ -74,7 +74,7 @@ class StopWaiting(Stopper):
     def stop_all(self) -> bool:
         if time.time() < self.searcher.deadline or self.started & self.searcher.running.keys():
             return False
-        return all(proposer.task.has_ended_trial for proposer in self.searcher.proposers.values())
+        return all(search.task.has_ended_trial for search in self.searcher.searches.values())
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return NoopStopper, ()  # Tune pickles its stopper into snapshots that are never read

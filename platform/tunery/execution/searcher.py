@@ -9,8 +9,8 @@ import ray
 from ray.tune.search import Searcher
 
 from tunery.execution.capacity import Capacity
+from tunery.execution.task_search import TaskSearch
 from tunery.search.placement import Request
-from tunery.search.proposals import Proposer
 from tunery.store.files import remove
 from tunery.store.ledger import Trial
 from tunery.store.retention import discard_spare_weights
@@ -24,18 +24,18 @@ MOST_CRASHES = 3
 class SweepSearcher(Searcher):
     def __init__(
         self,
-        proposers: dict[str, Proposer],
+        searches: dict[str, TaskSearch],
         capacity: Capacity,
         deadline: float,
         clock_zero: float,
         refits: list[Trial],
     ) -> None:
         super().__init__(metric="adjusted_score", mode="max")
-        self.proposers, self.capacity, self.deadline, self.clock_zero = proposers, capacity, deadline, clock_zero
+        self.searches, self.capacity, self.deadline, self.clock_zero = searches, capacity, deadline, clock_zero
         self.refits, self.searching = refits, not refits
         self.running: dict[str, Trial] = {}  # by Tune's trial id
         self.idle: set[str] = set()  # tasks that had nothing to run, and are asked again when a trial ends
-        backbones = [backbone for proposer in proposers.values() for backbone in proposer.task.backbones()]
+        backbones = [backbone for search in searches.values() for backbone in search.task.backbones()]
         self.largest_request = max(map(capacity.placement.request, [None, *backbones]))
 
     def suggest(self, trial_id: str) -> Any:
@@ -44,22 +44,21 @@ class SweepSearcher(Searcher):
         trial, seconds = self._next_trial() if self.searching else (self._next_refit(), math.inf)
         if trial is None:
             return None if self.running else Searcher.FINISHED
-        proposer = self.proposers[trial.task]
-        task = proposer.task
+        search = self.searches[trial.task]
+        task = search.task
         trial.cpus, trial.gpus = self.capacity.placement.request(task.backbone(trial.backbone))
         trial.started = time.time()
+        trial.started_at = trial.started - self.clock_zero
         checkpoint = task.checkpoint(trial)
         if checkpoint is None:
             remove(task.trial_path(trial))  # what an earlier attempt left
         task.ledger.record(trial)
-        proposer.study.start(trial)
         self.running[trial_id] = trial
-        formula, factor = proposer.estimate(trial)
         return {
             "trial": trial.to_json(),
             # A recipe or a refit is never shortened. If it overruns, the end of the budget interrupts it.
             "deadline": math.inf if trial.name else trial.started + seconds,
-            "test_seconds": formula.test * factor * TEST_MARGIN,
+            "test_seconds": search.estimate(trial).test * TEST_MARGIN,
             "stop_at": None if self.searching else _best_fraction(task, trial),
             "checkpoint": checkpoint and ray.put(checkpoint),
         }
@@ -67,15 +66,16 @@ class SweepSearcher(Searcher):
     def end(self, trial_id: str, trial: Trial) -> None:
         """Called once a trial's files are written: its ledger entry is what makes it finished."""
         del self.running[trial_id]
-        proposer = self.proposers[trial.task]
-        formula, _ = proposer.estimate(trial)
+        search = self.searches[trial.task]
+        formula = search.formula(trial)
         trial.estimate = formula._replace(training=formula.training * trial.share).total
         trial.ended_at = time.time() - self.clock_zero
-        proposer.task.ledger.record(trial)
-        proposer.study.tell(trial)
+        if trial.state in ("failed", "interrupted"):  # its last report may be long past
+            trial.seconds = max(trial.seconds, time.time() - trial.started)
+        search.task.ledger.record(trial)
         if trial.ended:
-            remove(proposer.task.checkpoint_path(trial))
-            discard_spare_weights(proposer.task)
+            remove(search.task.checkpoint_path(trial))
+            discard_spare_weights(search.task)
         self.idle.clear()
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -92,19 +92,19 @@ class SweepSearcher(Searcher):
 
     def _next_trial(self) -> tuple[Trial | None, float]:
         """A trial, and the seconds that it may take."""
-        waiting = [proposer for name, proposer in self.proposers.items() if name not in self.idle]
-        for proposer in sorted(waiting, key=_worker_seconds) if len(waiting) > 1 else waiting:
+        waiting = [search for name, search in self.searches.items() if name not in self.idle]
+        for search in sorted(waiting, key=_worker_seconds) if len(waiting) > 1 else waiting:
             # No task may take so long that the others' equal shares of the workers no longer fit.
-            share = min(1, self.capacity.slots(self.largest_request) / (len(self.proposers) - len(self.idle)))
+            share = min(1, self.capacity.slots(self.largest_request) / (len(self.searches) - len(self.idle)))
             seconds = (self.deadline - time.time()) * share
-            trial = proposer.propose(seconds) if seconds > 0 else None
-            if trial is None and all(trial.state == "interrupted" for trial in proposer.task.trials()):
+            trial = search.next_trial(seconds) if seconds > 0 else None
+            if trial is None and all(trial.state == "interrupted" for trial in search.task.trials()):
                 # A late model is worth more than none, so a task's cheapest trial always runs.
                 seconds = max(seconds, FIRST_MODEL_SECONDS)
-                trial = proposer.propose(seconds) or proposer.propose(seconds := math.inf)
+                trial = search.next_trial(seconds) or search.next_trial(seconds := math.inf)
             if trial:
                 return trial, seconds
-            self.idle.add(proposer.task.name)
+            self.idle.add(search.task.name)
         return None, 0
 
     def _next_refit(self) -> Trial | None:
@@ -114,16 +114,16 @@ class SweepSearcher(Searcher):
         """Tune's own snapshots are never restored: the ledger is the record."""
 
 
-def _worker_seconds(proposer: Proposer) -> tuple[bool, float]:
+def _worker_seconds(search: TaskSearch) -> tuple[bool, float]:
     """Tasks without a trial go first, then the one that has had the least time."""
-    trials = proposer.task.trials()
-    running = [proposer.estimate(trial) for trial in trials if trial.state == "running"]
+    trials = search.task.trials()
+    running = [search.estimate(trial) for trial in trials if trial.state == "running"]
     ended = sum(trial.seconds for trial in trials if trial.ended)
-    return bool(trials), ended + sum(formula.total * factor for formula, factor in running)
+    return bool(trials), ended + sum(estimate.total for estimate in running)
 
 
 def _best_fraction(task: TaskFolder, refit: Trial) -> float:
     """How far through its schedule the original's first fit was at its best."""
     original = next(trial for trial in task.trials() if trial.number == refit.refit_of)
     first_fit = [point for point in original.curve if point.fraction * task.fits <= 1 + 1e-9]
-    return max(first_fit, key=lambda point: point.adjusted_score).fraction * task.fits
+    return next(it for it in first_fit if it.adjusted_score == first_fit[-1].adjusted_score).fraction * task.fits

@@ -15,10 +15,9 @@ from tunery.execution.capacity import Capacity
 from tunery.execution.fitting import Fold, TaskRows
 from tunery.execution.recorder import Pruner, Recorder, StopWaiting
 from tunery.execution.searcher import SweepSearcher
+from tunery.execution.task_search import TaskSearch
 from tunery.execution.trainable import SharedObjects, TrialTrainable
 from tunery.search.placement import Placement
-from tunery.search.planning import space_of
-from tunery.search.proposals import Proposer
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
@@ -36,9 +35,9 @@ def tune_run(
     """Search until the deadline or, if there are refits, run only those."""
     folder, shape = RunFolder(run), Placement(**placement)
     sweep, tasks = Sweep(**folder.manifest["sweep"]), folder.tasks
-    proposers = {name: Proposer(task, space_of(task, shape), sweep.seed) for name, task in tasks.items()}
+    searches = {name: TaskSearch(task, shape, sweep.seed) for name, task in tasks.items()}
     searcher = SweepSearcher(
-        proposers, Capacity(shape), deadline, clock_zero, [Trial.from_json(refit) for refit in refits]
+        searches, Capacity(shape), deadline, clock_zero, [Trial.from_json(refit) for refit in refits]
     )
     backbones = folder.path / "backbones"
     names = {name for task in tasks.values() for name in task.plan.backbones.values()}

@@ -44,12 +44,12 @@ def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, T
     if is_run(path):
         run = RunFolder(path)
         run.require_search()
-        if differences := _differences(run, sweep, plans):
+        if differences := _differences(run, sweep, plans, data):
             raise InputError(
                 f"{path} holds another sweep ({'; '.join(differences)}). Undo the change, or choose another --out."
             )
         run.save_sweep(stored)
-        run.ledger.mark_interrupted()
+        run.ledger.mark_interrupted(clock=run.status().seconds)
     else:
         run = RunFolder.create(path, stored, list(plans))
     for name, task in run.tasks.items():
@@ -59,7 +59,7 @@ def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, T
     return run
 
 
-def _differences(run: RunFolder, sweep: Sweep, plans: dict[str, Plan]) -> list[str]:
+def _differences(run: RunFolder, sweep: Sweep, plans: dict[str, Plan], data: dict[str, TaskData]) -> list[str]:
     if set(run.tasks) != set(plans):
         return [f"its tasks are {', '.join(run.tasks)}, not {', '.join(plans)}"]
     found = _changed({"seed": run.manifest["sweep"]["seed"]}, {"seed": sweep.seed})
@@ -69,6 +69,8 @@ def _differences(run: RunFolder, sweep: Sweep, plans: dict[str, Plan]) -> list[s
             before, now = task.plan.fingerprints, plan.fingerprints
             own = _changed(task.settings.model_dump(exclude=FREE_KEYS), settings.model_dump(exclude=FREE_KEYS))
             own += [f"the {split} rows differ" for split in before if before[split] != now[split]]
+            if not own:
+                own = [f"the cells of column {column!r} differ" for column in task.data.differing_columns(data[name])]
             found += [f"{name}: {difference}" if len(plans) > 1 else difference for difference in own]
     return found
 

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from tunery.common.budget import spell
+from tunery.common.terminal import printable
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 
@@ -25,7 +26,7 @@ class Progress:
         self._last_line = time.monotonic()
 
     def say(self, line: str) -> None:
-        self.console.print(line)
+        self.console.print(printable(line))
         self._last_line = time.monotonic()
 
     def warn(self, line: str) -> None:
@@ -50,11 +51,12 @@ class Progress:
                 self._announced.add((trial.task, trial.number))
                 result = trial.error or f"{run.task(trial.task).plan.metric} {trial.score:.3f}"
                 result = "" if trial.refit_of is not None and not trial.error else f": {result}"
-                self.say(f"{_title(run, trial)} {trial.state} after {trial.seconds:.0f}s{result}")
+                extent = f" ({trial.extent})" if trial.extent else ""
+                self.say(f"{_title(run, trial)} {trial.state} after {trial.seconds:.0f}s{extent}{result}")
         running = [trial for trial in trials if trial.state == "running"]
         if self._live:
             lines = [f"  {_title(run, trial)}: {_position(trial)}" for trial in running[:12]]
-            self._live.update(Text("\n".join([_summary(run, running, seconds_left), *lines])), refresh=True)
+            self._live.update(Text(printable("\n".join([_summary(run, running, seconds_left), *lines]))), refresh=True)
         elif time.monotonic() - self._last_line > HEARTBEAT_SECONDS:
             self.say(_summary(run, running, seconds_left))
 

@@ -71,9 +71,11 @@ class Search:
         return Plot("% of the trial's schedule", label, series)
 
     def importances(self) -> dict[str, list[Importance]]:
+        """Among whole trials, as a shortened one's score is not that of its settings."""
+        whole = {arm: [trial for trial in trials if trial.whole] for arm, trials in self.arms.items()}
         found = {
             arm: importances([trial.config for trial in trials], [trial.adjusted_score or 0 for trial in trials])
-            for arm, trials in self.arms.items()
+            for arm, trials in whole.items()
         }
         return {arm: ranked for arm, ranked in found.items() if ranked}
 
@@ -137,7 +139,7 @@ class Search:
         return series
 
     def _note(self, trial: Trial, value: float | None) -> str:
-        return f"trial {trial.number}: {score(value)}"
+        return f"trial {trial.number}: {score(value)}" + (f" ({trial.extent})" if trial.extent else "")
 
     def _spell(self, weights: tuple[float, ...]) -> str:
         return setting(dict(zip(self.metric.problem.labels, weights, strict=True)))

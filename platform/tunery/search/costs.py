@@ -12,8 +12,6 @@ from tunery_trainables.family import get_family
 
 SETUP_SECONDS = 0.3  # per fit
 LEAST_SHARE, LEAST_ROWS = 0.5, 3000
-LEAST_SAMPLE = 500
-SAMPLE_TIME = 0.25  # of the time left, for a family that trains on a sample in order to fit
 
 
 class Estimate(NamedTuple):
@@ -48,30 +46,6 @@ def by_formula(arm: Arm, config: dict[str, Any], sizes: Sizes) -> Estimate:
 def least_share(config: dict[str, Any], rows: int) -> float:
     """How much of its schedule makes a shortened trial worth starting: half, or on a large file some rows."""
     return min(LEAST_SHARE, LEAST_ROWS / (rows * config.get("epochs", 1)))
-
-
-def rows_for_schedule(
-    estimate: Estimate, seconds: float, rows: int, config: dict[str, Any], earlier: list[Trial]
-) -> int | None:
-    """The rows for a trial that can shorten its schedule, or None if too little of it would be left."""
-    share, epochs = estimate.share_within(seconds), config.get("epochs", 1)
-    # Beside a finished trial of its kind, a stub of one adds nothing, unless it reaches more rows.
-    reached = max((trial.rows or math.inf for trial in earlier), default=0) / (rows * epochs)
-    if share < max(least_share(config, rows), min(LEAST_SHARE, reached)):
-        return None
-    # Rows are tokenised and run through the frozen layers beforehand, so take no more than one pass will reach,
-    # or than leave room for a machine that is twice as fast as was thought.
-    return min(rows, math.ceil(share * rows * max(2, epochs)))
-
-
-def rows_for_sample(estimate: Estimate, seconds: float, rows: int, earlier: list[Trial]) -> int:
-    """The rows for a trial that can only be made quicker by a sample."""
-    if estimate.total <= seconds * SAMPLE_TIME:
-        return rows
-    sample = 2 ** int(rows * seconds * SAMPLE_TIME / estimate.total).bit_length() // 2
-    fits = estimate.share_within(seconds) == 1
-    # Never fewer rows than an earlier trial had: this one could only be worse.
-    return min(rows, max(LEAST_SAMPLE, sample, LEAST_ROWS * fits, *(trial.rows or rows for trial in earlier)))
 
 
 def correction(family: str, backbone: str | None, trials: list[Trial]) -> float:

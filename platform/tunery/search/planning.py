@@ -12,17 +12,21 @@ from tunery.data.published import default_metric
 from tunery.data.task import TaskData
 from tunery.search.placement import CORE_FLOPS, Placement
 from tunery.search.space import Space, own_models, searched_families
+from tunery.search.state import SearchState
 from tunery.selection.metrics import get_metric
 from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import Task
 from tunery_trainables.config import Workload
 from tunery_trainables.encoders.backbone import Backbone
+from tunery_trainables.encoders.layouts import can_pack
 from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import unknown
 from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
 
 FEW_VALIDATION_ROWS = 100  # below this, one held-out split is too noisy to choose on
+FEW_ROWS_A_CLASS = 20  # below this, a model that never learns from the validation rows is clearly worse
+MOST_ROWS_IN_FOLDS = 2000  # beyond this, five fits cost more than those rows bring
 SMALL_DATA_FOLDS = 5
 TOKENS_PER_WORD = 1.4
 SAMPLE = 300
@@ -46,7 +50,9 @@ def first_plan(settings: Task, data: TaskData) -> Plan:
 
 def _folds(settings: Task, data: TaskData) -> int:
     # A validation file and a split by time are the user's own choice of what to select on.
-    small = len(data.frames["validation"]) < FEW_VALIDATION_ROWS and not (data.own_validation or settings.time)
+    train, validation = len(data.frames["train"]), len(data.frames["validation"])
+    few_a_class = train < min(FEW_ROWS_A_CLASS * len(data.problem.classes), MOST_ROWS_IN_FOLDS)
+    small = (validation < FEW_VALIDATION_ROWS or few_a_class) and not (data.own_validation or settings.time)
     wanted = settings.folds or (SMALL_DATA_FOLDS if small else 1)
     if wanted == 1:
         return 1
@@ -90,22 +96,30 @@ def space_of(task: TaskFolder, placement: Placement) -> Space:
     )
 
 
+def state_of(task: TaskFolder, space: Space, seconds: float = math.inf) -> SearchState:
+    backbones = task.plan.backbones
+    return SearchState(space, task.sizes(), task.data.english, backbones, task.max_members, task.trials(), seconds)
+
+
 def _workloads(task: TaskFolder, placement: Placement) -> Callable[[str | None], Workload]:
     data, rows = task.data, sample(task.data)
     context = TOKENS_PER_WORD * fmean(len(" ".join(e.context).split()) * len(e.sequences()) for e in rows)
 
     def workload(model: str | None) -> Workload:
         folder = task.plan.backbones.get(model or "")
+        backbone = task.backbone(folder)
         return Workload(
             problem=data.problem,
-            backbone=task.backbone(folder),
+            backbone=backbone,
             rows=task.sizes().train,
             tokens=task.plan.tokens[folder or ""],
             context_tokens=context,
             spans=len(data.columns.spans),
+            packed=backbone is not None and can_pack(backbone.config()),
+            segments=len(rows[0].sequences()[0]),
             # A trial without a pretrained model gets no GPU.
             training_flops=placement.training_flops if model else CORE_FLOPS,
             prediction_flops=placement.prediction_flops if model else CORE_FLOPS,
         )
 
-    return workload
+    return {model: workload(model) for model in (None, *task.plan.backbones)}.__getitem__

@@ -11,6 +11,7 @@ import numpy as np
 from tunery.common.errors import InputError
 from tunery.search.domains import Domain, Params, Suggester
 from tunery.search.parameters import CLASS_WEIGHTS, domain_of, finite_values, parameter_names
+from tunery.store.ledger import Trial
 from tunery.sweep import Recipe, Task
 from tunery_trainables.assembly import check, config_type, default_space, default_starts, needed_space
 from tunery_trainables.config import Workload
@@ -34,6 +35,8 @@ class Candidate(NamedTuple):
     origin: str = "search"
     name: str | None = None
     turn: int = 0  # a start's place among its arm's starts
+    rows: int | None = None  # a recipe's sample
+    completes: Trial | None = None  # a shortened or sampled trial, which it must outdo
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +117,14 @@ class Space:
         starts = self._grid if task.sampler == "grid" else self._starts
         self.starts = list({start.origin: start for arm in self.arms.values() for start in starts(arm)}.values())
 
+    def first_start(self, arm: Arm) -> Candidate:
+        return next(start for start in self.starts if start.arm is arm)
+
     def _arms(self, family: str, parameters: dict[str, Any], search: bool = True) -> list[Arm]:
         models: list[Any] = [None]
         if get_family(family).pretrained:
             models = own_models(parameters) or self.models
-            if family == "probe" and not (own_models(parameters) or self.task.models):
+            if get_family(family).reads_only and not (own_models(parameters) or self.task.models):
                 models = models[:1]  # the larger default models are worth their cost only when tuned
             parameters = {name: value for name, value in parameters.items() if name != "model"}
         shared = {name: value for name, value in self.task.parameters.items() if name in parameter_names(family)}

@@ -1,0 +1,1 @@
+"""What to try next: one module per policy. `planner` chains them."""
