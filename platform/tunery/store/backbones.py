@@ -11,15 +11,13 @@ from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
-from safetensors import safe_open
 from safetensors.numpy import load_file, save
 from xxhash import xxh3_64
 
 from tunery.common.errors import InputError
-from tunery.store.files import copy, read_json, remove, replacing, write_json
+from tunery.store.files import copy, read_json, remove, replacing, tensor_names, write_json
 from tunery_trainables.encoders.backbone import Backbone, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
-from tunery_trainables.errors import naming_damage
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
 CONVERSION = 3  # counts changes to what is converted, which a cached folder would lack
@@ -113,25 +111,20 @@ def check_backbone(folder: Path) -> None:
     if (folder / "tokenizer_config.json").exists():  # word vectors have none
         read_json(folder / "tokenizer_config.json")
     if not backbone.graph.exists():
-        _weight_names(folder / "model.safetensors")
+        tensor_names(folder / "model.safetensors")
     if backbone.word_head.exists():
-        _weight_names(backbone.word_head)
+        tensor_names(backbone.word_head)
 
 
 def rename_old_weights(folder: Path) -> None:
     """Format 1 stored a checkpoint under its own names, of which the packed encoder cannot read the old ones."""
     file = folder / "model.safetensors"
-    if not file.exists() or not any(name.endswith(tuple(OLD_NAMES)) for name in _weight_names(file)):
+    if not file.exists() or not any(name.endswith(tuple(OLD_NAMES)) for name in tensor_names(file)):
         return
     old = re.compile("|".join(f"{re.escape(name)}$" for name in OLD_NAMES))
     weights = {old.sub(lambda found: OLD_NAMES[found[0]], name): array for name, array in load_file(file).items()}
     with replacing(file) as draft:
         draft.write_bytes(save(weights, {"format": "pt"}))
-
-
-def _weight_names(file: Path) -> list[str]:
-    with naming_damage(file), safe_open(file, "numpy") as weights:
-        return weights.keys()
 
 
 def _stage(name: str, revision: str, source: Path, folder: Path) -> None:

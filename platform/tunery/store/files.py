@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from tunery_trainables.errors import naming_damage
 
@@ -58,6 +59,12 @@ def write_array(path: Path, array: np.ndarray) -> None:
 def read_json(path: Path) -> Any:
     with naming_damage(path):
         return json.loads(path.read_bytes())
+
+
+def tensor_names(path: Path) -> list[str]:
+    """Reads only the header, which must account for the file's whole size."""
+    with naming_damage(path), safe_open(path, "numpy") as tensors:
+        return tensors.keys()
 
 
 def link(source: Path, target: Path) -> None:

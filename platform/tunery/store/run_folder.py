@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from tunery.common.errors import InputError
 from tunery.store.backbones import check_backbone, rename_old_weights
+from tunery.store.damage import check_records, check_weights
 from tunery.store.files import make_private, read_json, remove, write_json
 from tunery.store.ledger import Ledger
 from tunery.store.task_folder import TaskFolder
@@ -91,12 +92,27 @@ class RunFolder:
     def chosen_tasks(self, name: str | None) -> list[TaskFolder]:
         return [self.task(name)] if name else list(self.tasks.values())
 
+    def require_records(self) -> None:
+        """For a command that reports on the trials. While a search is under way, its records are incomplete."""
+        status = self.status()
+        if status.state == "running" or UNFINISHED in self.manifest:
+            return
+        try:
+            for task in self.tasks.values():
+                check_records(task)
+        except InputError:
+            if self.status() == status:  # or else a resume has just begun
+                raise
+
     def require_whole(self) -> None:
         """For a run that is about to be extended, or that another is made from."""
         if UNFINISHED in self.manifest:
             raise InputError(f"The `compress` or `ensemble` that made {self.path} did not finish. Run it again.")
+        self.require_records()
         for folder in self._backbones():
             check_backbone(folder)
+        for task in self.tasks.values():
+            check_weights(task)
 
     def require_search(self) -> None:
         """A compressed model's trials are steps towards it, not candidates to add to or to choose among."""
