@@ -144,5 +144,5 @@ def test_another_sweep_on_the_same_folder_is_refused(finished, run_copy, cli, ch
 
 
 def test_a_newer_format_is_refused(run_copy, cli):
-    (run_copy / "run.json").write_text((run_copy / "run.json").read_text().replace('"format": 1', '"format": 99'))
+    (run_copy / "run.json").write_text((run_copy / "run.json").read_text().replace('"format": ', '"format": 9'))
     assert "Upgrade tunery" in cli("leaderboard", "run", code=2).err

@@ -3,9 +3,10 @@
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from tunery.api.results import Run
+from tunery.api.types import ReadKeys, TableSource
 from tunery.common.budget import Budget
 from tunery.common.errors import InputError
 from tunery.compression.steps import Compression, has_validation
@@ -29,14 +30,14 @@ def compress(
     run: str | Path | Run,
     *,
     task: str | None = None,
-    unlabelled: Any = None,
+    unlabelled: "TableSource | None" = None,
     model: str | Path | None = None,
     onnx: bool = False,
     budget: str | float | None = None,
     out: str | Path | None = None,
     tracking_uri: str | None = None,
     quiet: bool = False,
-    **reading: Any,
+    **reading: Unpack[ReadKeys],
 ) -> Run:
     """Distil a run's ensemble into one model, in a run folder of its own. `budget` bounds the distillation."""
     origin = RunFolder(run.path if isinstance(run, Run) else run)
@@ -78,7 +79,7 @@ def _members(source: TaskFolder) -> list[Trial]:
     return members
 
 
-def _unlabelled(source: TaskFolder, given: Any, options: ReadOptions, progress: Progress) -> list[Example]:
+def _unlabelled(source: TaskFolder, given: object, options: ReadOptions, progress: Progress) -> list[Example]:
     data, notices = source.data, list[str]()
     if given is None:
         return data.examples(UNLABELLED)
