@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from selection.samples import classes, model, task
+from tunery.selection.calibration import calibrate
 from tunery.selection.choose import METHODS, select
 from tunery.selection.metrics import get_metric
 from tunery.selection.resampling import Folds
-from tunery.selection.rules import fit_calibration, fit_decision
+from tunery.selection.rules import corrections_help, fit_calibration, fit_decision
 from tunery_trainables.decisions.argmax import Argmax
+from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.decisions.calibration import Calibration
 
 SHARES = [0.6, 0.3, 0.1]
@@ -42,3 +44,12 @@ def test_probabilities_stay_true_while_answers_favour_the_rare_class(name, least
     probabilities = chosen.blend([models[member][rows:] for member in chosen.members])
     assert probabilities[:, 1].mean() == pytest.approx(0.05, abs=0.012)
     assert chosen.decision.decide(probabilities).mean() >= max(least_answered, probabilities.argmax(1).mean())
+
+
+def test_members_are_calibrated_although_their_mean_is_then_too_timid():
+    rng, targets = task(0, 1000, SHARES)
+    members = [model(rng, targets, SHARES, confidence=confidence) for confidence in (1, 1.5, 5)]
+    corrections = tuple(calibrate(targets, member, with_offsets=True) for member in members)
+    blend, log_loss = Blend("mean", (1, 1, 1), corrections), get_metric("log_loss", classes(3))
+    assert log_loss(targets, blend(members)) > log_loss(targets, blend.uncalibrated()(members))
+    assert corrections_help(ACCURACY, targets, blend, members, Folds(targets, np.arange(1000), rng))

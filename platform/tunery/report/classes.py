@@ -1,5 +1,6 @@
 """Decisions counted by class."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from tunery.selection.formulas import tally
 from tunery_trainables.examples import UNSEEN
 
 LARGEST_MATRIX = 100
+MOST_LISTED = 500
 MOST_MIX_UPS = 10
 
 
@@ -53,24 +55,24 @@ class Classes:
     def __init__(self, evaluation: Evaluation) -> None:
         self.label, self.targets, self.width = evaluation.label, evaluation.targets, evaluation.problem.width
         self.before, self.after = evaluation.after.argmax(axis=1), evaluation.decided
+        self.listed = min(self.width, MOST_LISTED)
         self.changed = int(np.sum(self.before != self.after))
         # A tally keeps each unseen class where its negative target points as an index.
         self._unseen = np.unique(self.targets[self.targets <= UNSEEN])[::-1].tolist()
         self._hits, self._predicted, self._support = self._tally(self.after)
 
     def scores(self) -> list[ClassScore]:
-        """The largest class first."""
+        """The largest class first, and unseen ones last. Of very many classes, the largest."""
         columns = self._hits, self._predicted, self._support, self._tally(self.before)[1]
-        order = sorted(range(self.width), key=lambda n: -self._support[n]) + self._unseen
+        order = self._largest(range(self.width), MOST_LISTED) + self._largest(self._unseen, MOST_LISTED)
         return [ClassScore(self.label(n), *(column[n] for column in columns)) for n in order]
 
     def confusion(self, decisions: np.ndarray) -> Confusion:
         """Of very many classes, those that have the most errors."""
         errors = np.add(self._predicted, self._support) - 2 * np.array(self._hits)
         shown = sorted(np.argsort(-errors[: self.width], kind="stable")[:LARGEST_MATRIX].tolist())
-        unseen = sorted(self._unseen, key=lambda n: -self._support[n])[:LARGEST_MATRIX]
         rows = []
-        for n in shown + unseen:
+        for n in shown + self._largest(self._unseen, LARGEST_MATRIX):
             counts = np.bincount(decisions[self.targets == n], minlength=self.width)
             rows.append(ConfusionRow(self.label(n), self._support[n], counts[shown].tolist()))
         return Confusion(list(map(self.label, shown)), rows)
@@ -80,6 +82,9 @@ class Classes:
         pairs, counts = np.unique(wrong, axis=0, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[:MOST_MIX_UPS]
         return [MixUp(self.label(pairs[n, 0]), self.label(pairs[n, 1]), int(counts[n])) for n in commonest]
+
+    def _largest(self, classes: Iterable[int], most: int) -> list[int]:
+        return sorted(classes, key=lambda n: -self._support[n])[:most]
 
     def _tally(self, decisions: np.ndarray) -> list[list[int]]:
         return tally(self.targets, decisions, self.width)[0].astype(int).tolist()

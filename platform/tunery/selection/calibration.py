@@ -15,6 +15,7 @@ from tunery_trainables.examples import UNSEEN
 SCALES = (0.02, 50.0)  # the range of 1 / temperature; a model is never turned upside down
 RIDGE = 0.1  # keeps the offset of a class with no rows finite
 TOLERANCE = 0.05  # in nats over all rows; chance alone moves the likelihood by 0.5 per parameter
+MOST_COUPLED = 100  # among more classes, each offset hardly moves the others, and is solved for alone
 
 
 class _Fit(NamedTuple):
@@ -22,6 +23,19 @@ class _Fit(NamedTuple):
     offsets: np.ndarray
     loss: float
     probabilities: np.ndarray
+
+    def chi_squared(self) -> float:
+        """How far the offsets are from zero: their quadratic form in the Hessian."""
+        means = self.offsets.astype(self.probabilities.dtype) @ self.probabilities
+        return float(self.offsets**2 @ (self.probabilities.sum(axis=1) + RIDGE) - means @ means)
+
+    def solve(self, gradients: np.ndarray) -> np.ndarray:
+        """Each line of `gradients`, divided by the offsets' Hessian."""
+        shares = self.probabilities
+        totals = shares.sum(axis=1) + RIDGE
+        if len(shares) > MOST_COUPLED:
+            return gradients / (totals - np.einsum("ij,ij->i", shares, shares))
+        return np.linalg.solve(np.diag(totals) - shares @ shares.T, gradients.T).T
 
 
 def calibrate(targets: np.ndarray, predictions: np.ndarray, with_offsets: bool) -> Calibration:
@@ -32,18 +46,23 @@ def calibrate(targets: np.ndarray, predictions: np.ndarray, with_offsets: bool) 
         return Calibration()
     likelihood = _Likelihood(targets, predictions, with_offsets)
     fit = likelihood.maximise()
-    curvature, coupling, information = likelihood.second_derivatives(fit)[1:]
-    offsets = fit.offsets * _trust(fit.offsets @ information @ fit.offsets, len(fit.offsets) - 1)
+    _, curvature, coupling = likelihood.scale_derivatives(fit)
+    offsets = fit.offsets * _trust(fit.chi_squared(), len(fit.offsets) - 1)
     scale = fit.scale + coupling @ (fit.offsets - offsets) / curvature  # the best one for the shrunk offsets
     scale = np.clip(1 + (scale - 1) * _trust(curvature * (scale - 1) ** 2, 1), *SCALES)
     return make_calibration(1 / scale, offsets)
 
 
 def calibrate_for(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> Calibration:
-    """Options have no identity from row to row, so they get no offsets. Numbers are left as they are."""
+    """Numbers are left as they are."""
     if not metric.problem.probabilistic:
         return Calibration()
-    return calibrate(targets, predictions, with_offsets=bool(metric.problem.classes))
+    return calibrate(targets, predictions, with_offsets=can_weigh_classes(metric, len(targets)))
+
+
+def can_weigh_classes(metric: Metric, rows: int) -> bool:
+    """Options have no identity from row to row, and with less than a row per class, shares are noise."""
+    return 0 < len(metric.problem.classes) <= rows
 
 
 def make_calibration(temperature: float, offsets: np.ndarray) -> Calibration:
@@ -84,20 +103,19 @@ class _Likelihood:
             fit = moved
         return fit
 
-    def second_derivatives(self, fit: _Fit) -> tuple[float, float, np.ndarray, np.ndarray]:
-        """The slope in the scale, then the Hessian's blocks: scale, scale with offsets, offsets."""
+    def scale_derivatives(self, fit: _Fit) -> tuple[float, float, np.ndarray]:
+        """The slope and the curvature in the scale, and its coupling with each offset."""
         weighted = fit.probabilities * self.logits
         expected = weighted.sum(axis=0)
         curvature = float(np.vdot(weighted, self.logits) - expected @ expected)
         coupling = weighted.sum(axis=1) - fit.probabilities @ expected
-        information = np.diag(fit.probabilities.sum(axis=1) + RIDGE) - fit.probabilities @ fit.probabilities.T
-        return expected.sum(dtype=np.float64) - self.true_logits, max(curvature, 1e-6), coupling, information
+        return expected.sum(dtype=np.float64) - self.true_logits, max(curvature, 1e-6), coupling
 
     def _newton_step(self, fit: _Fit) -> tuple[float, np.ndarray, float]:
         """Offsets are solved for first, so that they stay right when the scale stops at a bound."""
-        slope, curvature, coupling, information = self.second_derivatives(fit)
+        slope, curvature, coupling = self.scale_derivatives(fit)
         slopes = fit.probabilities.sum(axis=1) - self.true_rows + RIDGE * fit.offsets
-        alone, per_scale = np.linalg.solve(information, np.array([slopes, coupling]).T).T * self.with_offsets
+        alone, per_scale = fit.solve(np.array([slopes, coupling])) if self.with_offsets else np.zeros((2, len(slopes)))
         step = -(slope - coupling @ alone) / max(curvature - coupling @ per_scale, 1e-6)
         step = min(max(fit.scale + step, SCALES[0]), SCALES[1]) - fit.scale
         offset_step = -alone - step * per_scale

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tunery.selection.comparison import MethodComparison, ShortlistEntry
-from tunery.selection.methods import Ensemble, best, methods_for
+from tunery.selection.methods import SINGLE, Ensemble, best, methods_for
 from tunery.selection.metrics import Metric
 from tunery.selection.ranking import adjust
-from tunery.selection.resampling import FOLDS, Folds, deal_for_validation
+from tunery.selection.resampling import FOLDS, Folds, affordable_rows, deal_for_validation
 from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.errors import InputError, unknown
@@ -66,15 +66,25 @@ def select(
     rng = np.random.default_rng(seed)
 
     def choose(rows: np.ndarray, among: Sequence[int]) -> _Choice:
-        truth = targets[rows]
-        entries = [ShortlistEntry(index, *adjust(metric, truth, at(rows, index)), cost_of[index]) for index in among]
+        """Candidates are ranked on all the rows, and methods compared on as many as are affordable."""
+        sample = rows[affordable_rows(len(rows), metric.problem.width)]
+        ranked_on = rows if len(among) > 1 else sample
+        entries = [
+            ShortlistEntry(index, *adjust(metric, targets[ranked_on], at(ranked_on, index)), cost_of[index])
+            for index in among
+        ]
         entries.sort(key=lambda entry: -entry.adjusted_score)
         shortlist = entries[: max_trials_needed(max_members) + OUTSIDERS]
-        predictions = [at(rows, entry.index) for entry in shortlist]
-        folds = Folds(truth, groups[rows], rng)
-        compared = MethodComparison(metric, truth, folds, shortlist, predictions, max_members, rng)
+        predictions = [at(sample, entry.index) for entry in shortlist]
+        folds = Folds(targets[sample], groups[sample], rng)
+        compared = MethodComparison(metric, targets[sample], folds, shortlist, predictions, max_members, rng)
         winner, comparison = compared.winner(methods)
-        return _Choice(compared.build(winner), compared.build(best), comparison)
+        single = compared.build(best)
+        is_single = winner(compared.overall).name == SINGLE
+        return _Choice(single if is_single else compared.build(winner), single, comparison)
+
+    def metric_inputs(rows: np.ndarray, ensemble: Ensemble, decision: Decision) -> np.ndarray:
+        return metric.inputs(ensemble.blend([at(rows, member) for member in ensemble.members]), decision)
 
     def at(rows: np.ndarray, index: int) -> np.ndarray:
         return np.asarray(candidates[index]).take(rows, axis=0)
@@ -82,26 +92,27 @@ def select(
     (ensemble, decision), (single, single_decision), comparison = choose(np.arange(len(targets)), eligible)
 
     # Every candidate takes part here: which ones stayed available was itself decided on these rows.
-    held_out = np.empty((2, *candidates[0].shape), dtype=np.float32)
+    held_out, single_held_out = (np.empty(candidates[0].shape, dtype=np.float32) for _ in range(2))
     folds = deal_for_validation(groups, FOLDS, rng, targets)
     for fold in range(folds.max() + 1):
         rows, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         choice = choose(rest if len(rest) else rows, everyone)
-        for result, ((_, members, blend), decided) in zip(held_out, (choice.ensemble, choice.single), strict=True):
-            result[rows] = metric.inputs(blend([at(rows, member) for member in members]), decided)
+        held_out[rows] = single_held_out[rows] = metric_inputs(rows, *choice.single)
+        if choice.ensemble != choice.single:
+            held_out[rows] = metric_inputs(rows, *choice.ensemble)
 
     return Selection(
         members=ensemble.members,
         blend=ensemble.blend,
         decision=decision,
         method=ensemble.name,
-        validation=metric(targets, held_out[0]),
+        validation=metric(targets, held_out),
         best_single=single.members[0],
         best_single_blend=single.blend,
         best_single_decision=single_decision,
-        best_single_validation=metric(targets, held_out[1]),
+        best_single_validation=metric(targets, single_held_out),
         comparison=comparison,
-        held_out=held_out[0],
+        held_out=held_out,
     )
 
 

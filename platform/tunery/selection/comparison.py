@@ -75,7 +75,7 @@ class MethodComparison:
             blend = replace(
                 blend, corrections=tuple(with_decision_folded_in(it.calibration, it.decision) for it in entries)
             )
-        else:
+        elif len(members) > 1:  # a lone member needs only the blend's calibration
             corrected = replace(blend, corrections=tuple(entry.calibration for entry in entries))
             blend = corrected if corrections_help(metric, targets, corrected, raw, folds) else blend
         blended = blend(raw)

@@ -69,7 +69,7 @@ def too_few(groups: np.ndarray) -> bool:
 
 def baseline(problem: Problem, targets: np.ndarray) -> np.ndarray:
     """The same prediction for every row: the class shares, whose argmax is the majority, or the mean."""
-    return np.tile(problem.baseline(targets), (len(targets), 1))
+    return np.broadcast_to(problem.baseline(targets), (len(targets), problem.width))
 
 
 def slice_scores(metric: Metric, targets: np.ndarray, predictions: np.ndarray, values: Sequence[str]) -> list[Slice]:

@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 
 from tunery.selection.metrics import Metric
-from tunery.selection.resampling import deal, leave_one_out, standard_error
+from tunery.selection.resampling import MOST_CELLS, deal, leave_one_out, standard_error
 
 TAIL = 0.025
-DRAWS = 2000
-BOOTSTRAP_BLOCKS = 500  # more groups are merged at random, which keeps the variance and bounds the work
+FEWEST_DRAWS, MOST_DRAWS = 400, 2000  # the fewest, for thousands of classes, put a bound within 0.15 deviations
+DRAWS_PER_BLOCK = 4  # more groups are merged at random, which keeps the variance and bounds the work
 
 
 def score_bounds(
@@ -53,10 +53,11 @@ def _bootstrap(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Resampled scores with the imaginary group wrong, and with it right. The draws depend on groups only."""
     rng = np.random.default_rng(0)
-    tallies = metric.tally(targets, predictions, deal(groups, BOOTSTRAP_BLOCKS, rng))
-    resampled = np.tensordot(rng.exponential(size=(DRAWS, len(tallies))), tallies, 1)
+    draws = int(np.clip(MOST_CELLS // metric.problem.width, FEWEST_DRAWS, MOST_DRAWS))
+    tallies = metric.tally(targets, predictions, deal(groups, draws // DRAWS_PER_BLOCK, rng))
+    resampled = np.tensordot(rng.exponential(size=(draws, len(tallies))), tallies, 1)
     sizes = np.unique(groups, return_counts=True)[1]
-    weights = rng.exponential(size=(DRAWS, 1, 1)) * (sizes @ sizes / sizes.sum())  # a typical row's group
+    weights = rng.exponential(size=(draws, 1, 1)) * (sizes @ sizes / sizes.sum())  # a typical row's group
     wrong, right = _imaginary_tallies(metric, tallies.sum(axis=0), paired)
     return metric.formula(resampled + weights * wrong), metric.formula(resampled + weights * right)
 
@@ -78,7 +79,9 @@ def _imaginary_tallies(metric: Metric, total: np.ndarray, paired: bool) -> tuple
 
 
 def _jackknife(metric: Metric, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    blocks = deal(groups, 50 if len(targets) < 10_000 else 15, np.random.default_rng(0))
+    blocks = deal(
+        groups, 50 if len(targets) < 10_000 and predictions.size <= MOST_CELLS else 15, np.random.default_rng(0)
+    )
     return metric.on_subsets(targets, predictions, blocks, leave_one_out(blocks))
 
 

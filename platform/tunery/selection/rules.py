@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tunery.selection.calibration import calibrate_for, make_calibration
+from tunery.selection.calibration import calibrate, calibrate_for, can_weigh_classes, make_calibration
 from tunery.selection.metrics import Metric, get_metric
 from tunery.selection.resampling import Folds, clearly_better
 from tunery_trainables.decisions.argmax import Argmax
@@ -12,11 +12,13 @@ from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.decisions.calibration import Calibration
 
+BEYOND_CHANCE = 10.0  # nats over all rows; chance gives one parameter 0.5
+
 
 def cautious_decision(metric: Metric, targets: np.ndarray, calibrated: np.ndarray) -> Decision:
     """For accuracy, the likeliest class is the best answer already."""
     default = metric.problem.default_decision()
-    if not metric.reads_decisions or metric.name == "accuracy":
+    if not metric.reads_decisions or metric.name == "accuracy" or not can_weigh_classes(metric, len(targets)):
         return default
     return default.fit(calibrated, targets, metric)
 
@@ -44,26 +46,39 @@ def with_decision_folded_in(calibration: Calibration, decision: Decision) -> Cal
 def corrections_help(
     metric: Metric, targets: np.ndarray, blend: Blend, members: Sequence[np.ndarray], folds: Folds
 ) -> bool:
-    """Whether the blend's probabilities are truer with its members calibrated."""
+    """Whether the blend's probabilities are truer with its members calibrated.
+
+    A mean of calibrated members is too timid. Its own temperature will mend that, so both sides are given one.
+    """
     if all(correction == Calibration() for correction in blend.corrections):
         return False
     plain = blend.uncalibrated()
-    corrected = plain([_cross_calibrated(metric, targets, member, folds) for member in members])
-    return _is_truer(metric, targets, corrected, plain(members))
+    corrected = plain(
+        [_held_out(metric, targets, *pair, folds) for pair in zip(members, blend.corrections, strict=True)]
+    )
+    tempered = [calibrate(targets, it, with_offsets=False)(it) for it in (corrected, plain(members))]
+    return _nats_gained(metric, targets, *tempered) > 0
 
 
 def fit_calibration(metric: Metric, targets: np.ndarray, blended: np.ndarray, folds: Folds) -> Calibration:
     calibration = calibrate_for(metric, targets, blended)
     if calibration == Calibration():
         return calibration
-    held_out = _cross_calibrated(metric, targets, blended, folds)
-    return calibration if _is_truer(metric, targets, held_out, blended) else Calibration()
+    held_out = _held_out(metric, targets, blended, calibration, folds)
+    return calibration if _nats_gained(metric, targets, held_out, blended) > 0 else Calibration()
 
 
-def _cross_calibrated(metric: Metric, targets: np.ndarray, predictions: np.ndarray, folds: Folds) -> np.ndarray:
+def _held_out(
+    metric: Metric, targets: np.ndarray, predictions: np.ndarray, calibration: Calibration, folds: Folds
+) -> np.ndarray:
+    """Each row calibrated on the other folds. A temperature whose gain is far beyond chance is spared that."""
+    if not calibration.offsets:
+        tempered = calibration(predictions)
+        if calibration == Calibration() or _nats_gained(metric, targets, tempered, predictions) > BEYOND_CHANCE:
+            return tempered
     return folds.cross_apply(lambda rows: calibrate_for(metric, targets[rows], predictions[rows]), predictions)
 
 
-def _is_truer(metric: Metric, targets: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+def _nats_gained(metric: Metric, targets: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
     log_loss = get_metric("log_loss", metric.problem)
-    return log_loss(targets, first) < log_loss(targets, second)
+    return len(targets) * (log_loss(targets, second) - log_loss(targets, first))

@@ -13,7 +13,8 @@ def to_logits(probabilities: np.ndarray) -> np.ndarray:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Calibration:
     def __call__(self, predictions: np.ndarray) -> np.ndarray:
         if self == Calibration():
             return predictions
-        offsets = np.array(self.offsets or 0, dtype=predictions.dtype)
-        return softmax(to_logits(predictions) / self.temperature + offsets)
+        logits = to_logits(predictions)
+        logits /= self.temperature
+        logits += np.array(self.offsets or 0, dtype=predictions.dtype)
+        return softmax(logits)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Calibration":
