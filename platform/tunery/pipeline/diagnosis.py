@@ -26,6 +26,18 @@ def explain_failure(task: TaskFolder) -> str:
     return f"Every trial of {task.name} diverged or learnt nothing. Check the labels and the learning rate."
 
 
+def explain_overtime(task: TaskFolder, seconds: float) -> str:
+    """Why the wait for a task's first trial was given up."""
+    if running := next((trial for trial in task.trials() if trial.state == "running"), None):
+        what = f"The first trial of {task.name} ({task.describe(running)}) had not ended"
+    else:
+        what = f"No trial of {task.name} had started"
+    return (
+        f"{what} {spell(seconds)} after the budget ran out, so the search was stopped. If it is only slow, "
+        f"resume with --out {task.run} and a larger --budget. If it hangs, see {task.run / 'ray.log'}."
+    )
+
+
 def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progress, cut_short: bool) -> list[str]:
     """Give the run's warnings, and return those that are faults."""
     faults = []

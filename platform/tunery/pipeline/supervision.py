@@ -4,16 +4,20 @@ import time
 from dataclasses import asdict, dataclass, replace
 
 from tunery.common.budget import Budget
+from tunery.common.errors import RunFailed
 from tunery.execution.process import Driver
 from tunery.pipeline.conclusion import choose, export_first_model
+from tunery.pipeline.diagnosis import explain_overtime
 from tunery.report.progress import Progress
 from tunery.search.placement import Placement
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
+from tunery.store.task_folder import TaskFolder
 from tunery.tracking.follower import Follower
 
 SEARCH_SHARE_WITH_REFIT = 0.4  # in a short search nearly every trial is a member, and refits have more rows
 GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
+OVERTIME_SECONDS = 120  # per task, while one has no trial: twice what a late first trial is given
 CLOCK_SECONDS = 2  # the most that a killed run gains
 
 
@@ -34,6 +38,8 @@ class Supervisor:
             if not self._is_over():
                 self._await_node()
                 self._drive(SEARCH_SHARE_WITH_REFIT if refitted else 1.0, refits=[])
+            if self.budget.left() <= self._closing_seconds():
+                return  # finding the members to refit is a selection of its own
             refits = [refit for task in refitted for refit in self._missing_refits(task.name)]
             if refits and self.budget.left() > self._closing_seconds():
                 self._drive(1.0, refits)
@@ -51,6 +57,7 @@ class Supervisor:
     def _drive(self, share: float, refits: list[Trial]) -> None:
         deadline = self.budget.at(share) - self._closing_seconds()
         cut_off = self.budget.at(1 + GRACE) - self._closing_seconds()
+        overtime_from = max(cut_off, time.time())  # a resumed run may have no budget left
         self.driver.send(
             run=str(self.run.path),
             placement=asdict(self.placement),
@@ -69,13 +76,21 @@ class Supervisor:
             for task in self.run.tasks.values():
                 if not task.model.exists():
                     export_first_model(self.run, task)
-            if time.time() > cut_off and self._all_have_a_trial():
-                return
+            if time.time() > cut_off:
+                if self._all_have_a_trial():
+                    return
+                self._limit_overtime(time.time() - overtime_from)
+
+    def _limit_overtime(self, seconds: float) -> None:
+        """A late model is worth more than none, but a first trial may hang."""
+        if seconds > OVERTIME_SECONDS * len(self.run.tasks):
+            for task in self.run.tasks.values():
+                if not task.has_ended_trial:
+                    raise RunFailed(explain_overtime(task, seconds))
 
     def _closing_seconds(self) -> float:
         """Kept back for selection, export, the report and MLflow."""
-        cells = [len(task.selection_rows) * task.data.problem.width for task in self.run.tasks.values()]
-        return 1 + sum(1 + count / 25_000 for count in cells)
+        return 1 + sum(_seconds_to_conclude(task, self.budget.seconds) for task in self.run.tasks.values())
 
     def _all_have_a_trial(self) -> bool:
         return all(task.has_ended_trial for task in self.run.tasks.values())
@@ -95,6 +110,14 @@ class Supervisor:
             return []
         members = [member for member in choose(self.run, task).members if task.refit_of(member) is None]
         return [_refit(member, number) for number, member in enumerate(members, start=len(trials))]
+
+
+def _seconds_to_conclude(task: TaskFolder, budget: float) -> float:
+    """Selection's work grows with the cells, up to its sample of them, and with the trials that the budget buys."""
+    width = task.data.problem.width
+    selected, tested = len(task.selection_rows) * width, len(task.data.frames["test"]) * width
+    selection = min(selected / 25_000, 3 + 0.05 * budget)
+    return 1 + selection + (selected + tested) / 15_000_000  # the last is for the few passes over every row
 
 
 def _refit(member: Trial, number: int) -> Trial:
