@@ -11,11 +11,14 @@ from scipy import sparse
 from tunery_trainables.config import Workload
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Progress, Space, State
-from tunery_trainables.features.ngrams import count_ngrams
+from tunery_trainables.features.ngrams import WHOLE_TEXTS, count_ngrams, longest_text
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 LEAF = -1
 PAIRS_AT_ONCE = 100_000  # of a row and a tree, which bounds memory in prediction
+SCORES_AT_ONCE = 2_000_000  # likewise
+MANY_CLASSES = 100  # scikit-learn keeps a number for each class in each node, so more classes get shorter codes
+CODE_LENGTH = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,7 @@ class Forest(Family):
     Config = ForestConfig
     seeded = True
     max_rows = 50_000
+    longest: int | None = None  # characters that are read of a text
 
     @classmethod
     def space(cls, workload: Workload) -> Space:
@@ -38,6 +42,8 @@ class Forest(Family):
     def cost(cls, config: ForestConfig, workload: Workload) -> Cost:
         sequences = workload.problem.sequences
         depth = (workload.rows * sequences) ** 0.5  # trees on sparse counts grow lopsided
+        if workload.problem.outputs > MANY_CLASSES:  # a split then takes off few classes
+            depth = max(depth, workload.problem.outputs / 2)
         steps = config.trees * sequences * depth
         return Cost(train=steps * 1e-7 * config.words, predict=steps * 5e-8)
 
@@ -48,28 +54,36 @@ class Forest(Family):
 
         counts, targets = self._count(train), self.problem.targets(train)
         columns = np.union1d(counts.indices, [0])  # never none, even if all texts are empty
-        features = counts[:, columns].tocsc()
+        by_row = counts[:, columns]
+        features = by_row.tocsc()
         weights = row_weights(self.config.class_weights, self.problem, targets)
-        kind = DecisionTreeClassifier
-        if not self.problem.classes:  # a sequence has one score: a number, or how likely its option is the answer
-            kind, targets, weights = (
-                DecisionTreeRegressor,
-                self.problem.ideal(targets).ravel(),
-                np.ones(counts.shape[0]),
+        random, trees, outputs = np.random.RandomState(seed), list[State](), self.problem.outputs
+        if self.problem.classes:
+            ideal = sparse.csr_matrix(
+                (np.ones(len(targets)), targets, np.arange(len(targets) + 1)), (len(targets), outputs)
             )
-        random, trees = np.random.RandomState(seed), list[State]()
+        else:  # a sequence has one score: a number, or how likely its option is the answer
+            targets, weights = self.problem.ideal(targets).ravel(), np.ones(counts.shape[0])
+            ideal = sparse.csr_matrix(targets[:, None].astype(float))
+        options = {"max_features": "sqrt", "min_samples_leaf": self.config.leaf_rows, "random_state": random}
         while len(trees) < self.config.trees and not (trees and time.monotonic() > deadline):
-            draws = np.bincount(random.randint(len(targets), size=len(targets)), minlength=len(targets))
-            tree = kind(max_features="sqrt", min_samples_leaf=self.config.leaf_rows, random_state=random)
-            trees.append(self._arrays(tree.fit(features, targets, draws * weights)))
+            drawn = weights * np.bincount(random.randint(len(targets), size=len(targets)), minlength=len(targets))
+            if outputs > MANY_CLASSES:  # the variance of random codes is Gini impurity, on average
+                codes = random.normal(size=(outputs, CODE_LENGTH))
+                tree = DecisionTreeRegressor(**options).fit(features, codes[targets], drawn)
+            elif self.problem.classes:
+                tree = DecisionTreeClassifier(**options).fit(features, targets, drawn)
+            else:
+                tree = DecisionTreeRegressor(**options).fit(features, targets, drawn)
+            trees.append(self._arrays(tree.tree_, tree.apply(by_row), ideal, drawn))
         self.forest = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]} | {"columns": columns}
         yield Progress(1.0, self.predict(validation), share=len(trees) / self.config.trees)
 
     def state(self) -> State:
-        return dict(self.forest)
+        return self.forest | ({} if self.longest else WHOLE_TEXTS)
 
     def restore(self, state: State) -> None:
-        self.forest = state
+        self.forest, self.longest = state, longest_text(state)
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         forest = self.forest
@@ -78,25 +92,32 @@ class Forest(Family):
             (forest["values"], forest["outputs"], np.append(0, np.cumsum(forest["value_counts"]))),
             (len(forest["feature"]), self.problem.outputs),
         )
-        size = max(1, PAIRS_AT_ONCE // len(forest["nodes"]))
-        parts = [self._leaves(features[start : start + size]) @ answers for start in range(0, features.shape[0], size)]
-        return self.problem.normalise(sparse.vstack(parts).toarray())
+        problem, sequences = self.problem, self.problem.sequences
+        size = max(1, min(PAIRS_AT_ONCE // (len(forest["nodes"]) * sequences), SCORES_AT_ONCE // problem.width))
+        predictions = np.empty((len(examples), problem.width), np.float32)
+        for start in range(0, len(examples), size):
+            votes = self._leaves(features[start * sequences : (start + size) * sequences]) @ answers
+            predictions[start : start + size] = problem.normalise(votes.toarray())
+        return predictions
 
     def _count(self, examples: Sequence[Example]) -> Any:
-        return count_ngrams(examples, self.config.words, characters=False)
+        return count_ngrams(examples, self.config.words, characters=False, longest=self.longest)
 
-    def _arrays(self, fitted: Any) -> State:
-        """A node's children are given as steps from it, so that trees can be laid end to end."""
-        tree = fitted.tree_
+    def _arrays(self, tree: Any, leaves: np.ndarray, ideal: Any, weights: np.ndarray) -> State:
+        """A leaf holds the mean `ideal` prediction of its rows, which is mostly a single class.
+
+        A node's children are given as steps from it, so that trees can be laid end to end.
+        """
         is_leaf, nodes = tree.children_left < 0, np.arange(tree.node_count)
-        values = sparse.csr_matrix(tree.value[:, 0] * is_leaf[:, None])  # most leaves hold a single class
+        shares = weights / tree.weighted_n_node_samples[leaves]
+        values = sparse.csr_matrix((shares, (leaves, np.arange(len(leaves)))), (len(nodes), len(leaves))) @ ideal
         return {
             "nodes": np.array([tree.node_count]),
             "feature": np.where(is_leaf, LEAF, tree.feature).astype(np.int32),
             "threshold": tree.threshold.astype(np.float32),
             "steps": np.column_stack([tree.children_left - nodes, tree.children_right - nodes]).astype(np.int32),
             "values": values.data.astype(np.float32),
-            "outputs": getattr(fitted, "classes_", np.zeros(1))[values.indices].astype(np.int32),
+            "outputs": values.indices.astype(np.int32),
             "value_counts": np.diff(values.indptr).astype(np.int32),
         }
 

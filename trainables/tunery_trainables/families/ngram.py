@@ -12,14 +12,14 @@ from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Family, Progress, Space, State
 from tunery_trainables.features.linear import LinearHead
 from tunery_trainables.features.ngrams import BUCKETS, WHOLE_TEXTS, count_ngrams, longest_text
-from tunery_trainables.features.shortlist import Shortlists, shortlist_length
+from tunery_trainables.features.shortlist import fit_on_shortlists, shortlist_length
 from tunery_trainables.features.svm import fit_svm
 from tunery_trainables.preconditions import Given
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 # Features times classes, which bounds a solver's time and memory. L-BFGS holds some twenty copies of them.
 MOST_WEIGHTS = {"logistic": 2_000_000, "hinge": 8_000_000}
-MANY_CLASSES = 100  # with more, the weights are sparse, and so need no such bound
+MANY_CLASSES = 100  # with more, the weights are sparse, and each class keeps its own features
 LONG_TEXT = 100  # tokens, from which on character n-grams take most of the time and add nothing
 SMALL_FILE = 15_000  # tokens, whose character n-grams take under a tenth of a second
 
@@ -108,19 +108,14 @@ class Ngram(Family):
 
     def _fit_head(self, features: Any, train: Sequence[Example], deadline: float) -> LinearHead:
         problem, c, hinge = self.problem, self.config.c, self.config.loss == "hinge"
-        answers, targets = problem.targets(train), problem.training_targets(train)
+        targets = problem.training_targets(train)
         weights = row_weights(self.config.class_weights, problem, targets)
         if not features.nnz:  # all texts are empty, which scikit-learn refuses
             return LinearHead.fit(features, targets, weights, problem, c, deadline)
         if problem.outputs > MANY_CLASSES:
-            shortlists = Shortlists.of(features, answers, problem.outputs)
-            return (
-                shortlists.fit_svm(weights, c, deadline)
-                if hinge
-                else shortlists.fit_logistic(targets, weights, c, deadline)
-            )
+            return fit_on_shortlists(features, targets, weights, problem.outputs, c, deadline, hinge=hinge)
         if hinge:
-            return fit_svm(features, answers, weights, problem.outputs, c, deadline)
+            return fit_svm(features, problem.targets(train), weights, problem.outputs, c, deadline)
         return LinearHead.fit(features, targets, weights, problem, c, deadline)
 
     def _count(self, examples: Sequence[Example]) -> Any:

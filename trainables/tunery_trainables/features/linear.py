@@ -12,7 +12,8 @@ from tunery_trainables.problems.base import Problem
 
 MOST_STEPS = 100
 STOPPED = 99  # SciPy's status once a callback has ended the search
-MOST_SCORES = 20_000_000  # rows times classes, of which each step of logistic regression holds several tables
+MOST_SCORES = 50_000_000  # rows times classes, of which each step of logistic regression holds several tables
+SHRINKAGE = 5.0  # of the covariance within classes, in units of a feature's mean variance, at `c` = 1
 SCORES_AT_ONCE = 2_000_000  # in prediction
 
 
@@ -67,12 +68,36 @@ class LinearHead:
         return cls(table[:-1].astype(np.float32), (table[-1] + centre).astype(np.float32), share)
 
     @classmethod
-    def fit_dense(cls, features: np.ndarray, *arguments: Any) -> Self:
+    def fit_dense(
+        cls, features: np.ndarray, targets: np.ndarray, weights: np.ndarray, problem: Problem, c: float, deadline: float
+    ) -> Self:
         """Fit on centred features of unit mean length, so that one `c` suits every encoder."""
         centre = features.mean(axis=0)
         length = float(np.sqrt(features.var(axis=0).sum())) or 1.0
-        head = cls.fit((features - centre) / length, *arguments)
+        features = (features - centre) / length
+        if problem.classes and len(features) * problem.outputs > MOST_SCORES:
+            head = cls._discriminant(features, targets, weights, problem.outputs, c)
+        else:
+            head = cls.fit(features, targets, weights, problem, c, deadline)
         return cls(head.weight / length, head.bias - centre @ head.weight / length, head.share)
+
+    @classmethod
+    def _discriminant(
+        cls, features: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: int, c: float
+    ) -> Self:
+        """Linear discriminant analysis, which needs one pass and no score for each row and class."""
+        rows, width = features.shape
+        members = (
+            targets.T * weights
+            if targets.ndim > 1
+            else sparse.csr_matrix((weights, (targets, np.arange(rows))), (classes, rows))
+        )
+        sizes = members @ np.ones(rows) + 1e-9  # a class may have no row
+        means = members @ features / sizes[:, None]
+        within = ((features.T * weights) @ features - (means.T * sizes) @ means) / sizes.sum()
+        weight = np.linalg.solve(within + np.eye(width) * SHRINKAGE / (c * width), means.T)
+        bias = np.log(sizes / sizes.sum()) - (means.T * weight).sum(axis=0) / 2
+        return cls(weight.astype(np.float32), bias.astype(np.float32))
 
     @classmethod
     def restore(cls, state: State) -> Self:

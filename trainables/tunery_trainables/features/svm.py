@@ -9,7 +9,7 @@ from scipy import sparse
 
 from tunery_trainables.features.linear import LinearHead
 
-MOST_PASSES = 30  # about ten are needed
+LEAST_PASSES, MOST_PASSES = 3, 30  # one gives a poor model, and about ten converge
 SECONDS_PER_VALUE = 4e-9  # in one pass for one class
 SHARPNESS = 4.0  # margins times this are roughly logits; the best factor ran from 1.5 to 8 on nine data sets
 
@@ -29,7 +29,7 @@ def fit_svm(
 
     # The solver cannot be interrupted, so it is given the passes that fit before the deadline.
     seconds_per_pass = SECONDS_PER_VALUE * (features.nnz + len(targets)) * (classes if classes > 2 else 1)
-    passes = int(np.clip((deadline - time.monotonic()) / seconds_per_pass, 1, MOST_PASSES))
+    passes = int(np.clip((deadline - time.monotonic()) / seconds_per_pass, LEAST_PASSES, MOST_PASSES))
     solver = LinearSVC(C=c, dual=True, tol=0.1, max_iter=passes, random_state=0)  # liblinear's own tolerance
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         warnings.filterwarnings("ignore", "The number of unique classes")  # few rows a class look like regression to it
