@@ -20,7 +20,7 @@ from tunery_trainables.training.weighting import WeightedConfig, row_weights
 # Features times classes, which bounds a solver's time and memory. L-BFGS holds some twenty copies of them.
 MOST_WEIGHTS = {"logistic": 2_000_000, "hinge": 8_000_000}
 MANY_CLASSES = 100  # with more, the weights are sparse, and each class keeps its own features
-LONG_TEXT = 100  # tokens, from which on character n-grams take most of the time and add nothing
+LONG_TEXT = 100  # tokens, from which on character n-grams take most of the time and add little
 SMALL_FILE = 15_000  # tokens, whose character n-grams take under a tenth of a second
 
 
