@@ -16,6 +16,12 @@ from tunery.tracking.mirror import Mirror
 
 
 @pytest.fixture
+def finished(project):
+    """The shared sweep's database also hears of what other tests do to copies of its run."""
+    return project
+
+
+@pytest.fixture
 def live(finished):
     """The database that the sweep itself wrote to."""
     return connect(f"sqlite:///{finished.home}/tunery-runs/mlflow.db")
@@ -53,6 +59,29 @@ def test_each_end_state_is_told_apart_also_after_a_kill(run_copy, client, cli):
     found = {int(it.data.tags["tunery.trial"]): it.info.status for it in mirrored(client, run_copy, "trial")}
     assert [found[number] for number in range(100, 105)] == list(states.values())
     assert mirrored(client, run_copy, "sweep")[0].data.tags["tunery.state"] == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("changes", "score", "extent"),
+    [
+        ({}, "validation", None),
+        ({"refit_of": 0}, "in_sample", None),
+        ({"share": 0.12}, "partial_validation", "12% of its schedule"),
+        ({"rows": 3000}, "partial_validation", "on a sample of 3,000 rows"),
+    ],
+)
+def test_only_a_whole_trial_on_held_out_rows_has_a_validation_score(run_copy, client, changes, score, extent):
+    run = RunFolder(run_copy)
+    trial, mirror = replace(run.ledger.trials()[0], number=100), Mirror(run, client)
+    for state in (replace(trial, state="running"), replace(trial, **changes)):
+        run.ledger.record(state)
+        mirror.sync()
+    (found,) = [it for it in mirrored(client, run_copy, "trial") if it.data.tags["tunery.trial"] == "100"]
+    metrics, tags = found.data.metrics, found.data.tags
+    assert {name for name in metrics if "macro_f1" in name} == {f"{score}_macro_f1", f"curve/{score}_macro_f1"}
+    assert (metrics["share"], metrics.get("rows")) == (changes.get("share", 1), changes.get("rows"))
+    assert (tags["tunery.whole"], tags.get("tunery.extent")) == ("false" if extent else "true", extent)
+    assert found.info.run_name.endswith(f"ngram ({extent})" if extent else "ngram")
 
 
 def test_syncing_again_or_after_a_cut_adds_nothing(finished, live, run_copy, client, cli, monkeypatch):

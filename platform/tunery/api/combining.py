@@ -13,10 +13,15 @@ from tunery.data.labels import label_key
 from tunery.pipeline.conclusion import conclude
 from tunery.report.page import write_report
 from tunery.report.progress import Progress
-from tunery.store.files import link
+from tunery.selection.metrics import Metric
+from tunery.selection.ranking import adjusted_score
+from tunery.store.files import copy
+from tunery.store.ledger import Trial
+from tunery.store.recovery import mark_killed
 from tunery.store.run_folder import RunFolder, Status, new_path, new_run, writing
 from tunery.store.task_folder import Fit, TaskFolder
 from tunery.sweep import Task, validate
+from tunery.tracking.addresses import tracking_uri
 from tunery.tracking.follower import mirror_once
 
 
@@ -36,9 +41,10 @@ def ensemble(
         raise InputError("Name at least one run folder.")
     for folder in folders:
         folder.require_search()
+    uri = tracking_uri(None, folders[0])
     if len(folders) == 1 and out is None:
         with writing(folders[0].path):
-            _choose_again(folders[0], task, changes)
+            _choose_again(folders[0], task, changes, uri)
         return Run(folders[0].path)
 
     sources = [folder.task(task) for folder in folders]
@@ -50,12 +56,13 @@ def ensemble(
         for source, order in zip(sources, orders, strict=True):
             _adopt_trials(merged.task(), source, *order)
         merged.save_status(Status("finished", sum(folder.status().seconds for folder in folders)))
-        _choose_again(merged, None, changes)
+        _choose_again(merged, None, changes, uri)
     return Run(path)
 
 
-def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> None:
-    run.ledger.mark_interrupted()
+def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any], uri: str) -> None:
+    run.upgrade()
+    mark_killed(run)
     for task in run.chosen_tasks(name):
         if not any(trial.usable for trial in task.trials()):
             raise InputError(f"No trial of {task.name} has finished. Resume the run first.")
@@ -64,7 +71,7 @@ def _choose_again(run: RunFolder, name: str | None, changes: dict[str, Any]) -> 
         conclude(run, task)
         task.save_plan(plan, task.data)
     write_report(run)
-    mirror_once(run, None, Progress())
+    mirror_once(run, uri, Progress())
 
 
 def _alignment(first: TaskFolder, other: TaskFolder) -> tuple[np.ndarray, np.ndarray]:
@@ -97,12 +104,33 @@ def _adopt_trials(task: TaskFolder, source: TaskFolder, selection_places: np.nda
             raise InputError(f"The runs used different versions of {name}, so their trials cannot be combined.")
         for file in theirs.iterdir():  # a later release may keep more of one model
             if not (ours / file.name).exists():
-                link(file, ours / file.name)
+                copy(file, ours / file.name)
 
     def reorder(fit: Fit) -> Fit:
         test = None if fit.test is None else fit.test[np.argsort(test_places)]
         return fit._replace(rows=selection_places[fit.rows], test=test)
 
+    same_metric = _metric_identity(task) == _metric_identity(source)
     for trial in source.trials():
         if trial.ended and trial.refit_of is None:
-            task.adopt(trial, source, reorder)
+            task.adopt(trial if same_metric else _rescored(trial, source, task.metric), source, reorder)
+
+
+def _metric_identity(task: TaskFolder) -> tuple[str, str | None]:
+    return task.metric.name, task.settings.positive if task.metric.name == "f1" else None
+
+
+def _rescored(trial: Trial, source: TaskFolder, metric: Metric) -> Trial:
+    """Under another metric. Its curve goes, since only its best state's predictions were stored."""
+    fits, targets = source.stored_fits(trial), source.data.problem.targets(source.selection_rows)
+    in_order_of_training = sorted(fits, key=lambda fit: (fit.seed, fit.fold))[: len(trial.fit_scores)]
+    fit_scores = [metric(targets[fit.rows], fit.validation) for fit in in_order_of_training]
+    trial = replace(trial, curve=[], fit_scores=fit_scores, offsets=None)
+    if trial.score is None or not fits:
+        return replace(trial, score=None, adjusted_score=None)
+    predictions = source.validation_predictions(trial)
+    if predictions is None:  # it was stopped before its last fold
+        targets = targets[np.concatenate([fit.rows for fit in fits])]
+        predictions = np.concatenate([fit.validation for fit in fits])
+    adjusted = adjusted_score(metric, targets, predictions)
+    return replace(trial, score=metric(targets, predictions), adjusted_score=adjusted)

@@ -67,10 +67,10 @@ def _keep_archive_from_workers() -> None:
 def _deliver(out: Path, uri: str) -> str:
     """Send the run and its models to MLflow. Returns the sweep's id there."""
     from tunery.store.run_folder import RunFolder
+    from tunery.store.verification import pinned_model
     from tunery.tracking.artifacts import upload
     from tunery.tracking.client import talking_to
     from tunery.tracking.mirror import Mirror
-    from tunery_trainables.model import Model
 
     run = RunFolder(out)
     try:
@@ -78,8 +78,10 @@ def _deliver(out: Path, uri: str) -> str:
             mirror = Mirror(run, client)
             mirror.sync()
             for task in run.tasks.values():
-                if outcome := task.outcome():
-                    upload(client, Model(task.model), mirror.ensemble_id(task.name, outcome["model_id"]))
+                if task.outcome():
+                    with pinned_model(task) as model:
+                        mirror.sync()  # in case that the model is a newer one
+                        upload(client, run, model, mirror.ensemble_id(task.name, model.manifest["id"]))
             return mirror.sweep_id()
     except RunFailed as error:
         raise RunFailed(f"{error} The model is safe on the head: to send it, submit again with --out {out}") from None

@@ -7,15 +7,19 @@ from typing import Any
 
 from xxhash import xxh3_128
 
+from tunery.common.errors import InputError
 from tunery.data.seen import seen_files
+from tunery.store.backbones import check_backbone
 from tunery.store.files import link, replacing, write_array, write_json
 from tunery.store.ledger import Trial
+from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
+from tunery.store.verification import check_weights, require_working
 from tunery_trainables.assembly import config_type
 from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.migration import FORMAT
-from tunery_trainables.model import MANIFEST
+from tunery_trainables.model import MANIFEST, Model
 
 
 def export_model(
@@ -27,6 +31,8 @@ def export_model(
     outcome: dict[str, Any] | None,
     target: Path | None = None,
 ) -> None:
+    """Into the task's own model folder, unless a `target` is given. A model that does not work replaces nothing."""
+    _check_files(task, members)
     data = task.data
     refitted = any(member.refit_of is not None for member in members)
     seen = seen_files(data, ["train", "validation", "test", "spare"] if refitted else ["train", "validation"])
@@ -66,3 +72,21 @@ def export_model(
         for name, array in seen.items():
             write_array(folder / name, array)
         write_json(folder / MANIFEST, manifest)
+        if target is None and not _is_first_of_a_live_run(task):
+            require_working(Model(folder), known_as=f"The new model of {task.path}")
+
+
+def _check_files(task: TaskFolder, members: list[Trial]) -> None:
+    for trial in members:
+        for file in task.weights(trial):
+            try:
+                check_weights(file)
+            except InputError as error:
+                raise InputError(f"{error} Or delete it, and `tunery ensemble` leaves that trial out.") from error
+    for backbone in {trial.backbone for trial in members if trial.backbone}:
+        check_backbone(task.run / "backbones" / backbone)
+
+
+def _is_first_of_a_live_run(task: TaskFolder) -> bool:
+    """Then workers have just restored these weights and predicted, and the budget has no seconds for doing it again."""
+    return task.outcome() is None and RunFolder(task.run).status().state == "running"

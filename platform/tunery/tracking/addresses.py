@@ -2,24 +2,75 @@
 
 import os
 import re
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
 from tunery.common.errors import InputError
+from tunery.store.files import read_json, write_json
 from tunery.store.run_folder import HOME, RunFolder
+from tunery.tracking.embedded import ARTIFACTS, holds_run
 
 SQLITE = "sqlite:///"
+EMBEDDED = HOME / "mlflow.db"
+RECORD = "mlflow.json"  # in a run folder
 TLS_KEYS = ("sslmode=", "sslrootcert=", "ssl_ca=")  # dropping these would weaken a later connection
 
 
 def tracking_uri(given: str | None, run: RunFolder | None = None) -> str:
-    """The flag, the environment, the one that the run was given, or the embedded database, in that order."""
-    uri = given or os.environ.get("MLFLOW_TRACKING_URI") or (run and run.manifest["sweep"].get("tracking_uri"))
-    uri = uri or f"{SQLITE}{HOME / 'mlflow.db'}"
-    if uri.startswith("file:") or not ("://" in uri or uri.startswith("databricks")):
+    """The flag, the environment, where the run was logged, or the embedded database, in that order."""
+    return _checked(named_uri(given) or (run and logged_to(run)) or f"{SQLITE}{EMBEDDED}")
+
+
+def named_uri(given: str | None) -> str | None:
+    """The address that the user names now, if any."""
+    return given or os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def registry_uri(tracking: str) -> str:
+    return _checked(os.environ.get("MLFLOW_REGISTRY_URI") or tracking)
+
+
+def _checked(uri: str) -> str:
+    if uri.startswith("file:") or not ("://" in uri or is_databricks(uri)):
         shown = uri.rpartition("@")[2]
         raise InputError(f"MLflow cannot track to {shown!r}. Give a server's http(s):// address, or sqlite:///PATH.")
     return f"{SQLITE}{file.absolute()}" if (file := database_file(uri)) else uri
+
+
+def record_address(run: RunFolder, uri: str) -> None:
+    """A database's path is kept twice, as it may move with the run or stay behind."""
+    record = {"tracking_uri": without_credentials(uri)}
+    if file := database_file(uri):
+        with suppress(ValueError):  # on another drive
+            record["relative"] = os.path.relpath(file.resolve(), run.path.resolve())
+    write_json(run.path / RECORD, record)
+
+
+def logged_to(run: RunFolder) -> str | None:
+    """Where the run was last logged. None if that was a database that is nowhere to be found."""
+    record = read_json(run.path / RECORD) if (run.path / RECORD).exists() else run.manifest["sweep"]
+    uri, folder = record.get("tracking_uri"), run.path.resolve()
+    file = database_file(uri) if uri else None
+    if uri and not file:
+        return uri
+    along = (folder / record["relative"]).resolve() if "relative" in record else None
+    recorded = [place for place in (along, file) if place and place.exists()]
+    # A run of format 1 has no record of the default database, which is most likely in a folder above it.
+    places = [*recorded, *(above / EMBEDDED for above in folder.parents)]
+    found = next(chain((place for place in places if holds_run(place, run.id)), recorded), None)
+    return f"{SQLITE}{found}" if found else None
+
+
+def is_missing(uri: str) -> bool:
+    """Whether it is an embedded database that does not exist."""
+    file = database_file(uri)
+    return file is not None and not file.exists()
+
+
+def is_databricks(uri: str) -> bool:
+    return uri.startswith("databricks")
 
 
 def database_file(uri: str) -> Path | None:
@@ -30,12 +81,12 @@ def database_file(uri: str) -> Path | None:
 def artifact_folder(uri: str) -> Path:
     """Where the artifacts of a bare database go."""
     file = database_file(uri)
-    return (file.parent if file else HOME.absolute()) / "mlflow-artifacts"
+    return (file.parent if file else HOME.absolute()) / ARTIFACTS
 
 
 def is_server(uri: str) -> bool:
     """Whether it is MLflow's own server, which keeps artifacts too, and not a bare database."""
-    return uri.startswith(("http", "databricks"))
+    return uri.startswith("http") or is_databricks(uri)
 
 
 def split_login(uri: str) -> tuple[str, dict[str, str]]:

@@ -3,8 +3,10 @@
 import re
 import tempfile
 import weakref
+from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
 from mlflow.entities import Run
@@ -12,10 +14,13 @@ from mlflow.exceptions import MlflowException
 
 from tunery.common.errors import InputError
 from tunery.store.files import remove
-from tunery.tracking.addresses import without_credentials
+from tunery.store.run_folder import RunFolder
+from tunery.store.verification import require_working
+from tunery.tracking.addresses import database_file, without_credentials
+from tunery.tracking.embedded import relocated
 from tunery.tracking.pyfunc import MODEL_FOLDER, save_pyfunc
-from tunery_trainables.errors import unknown
-from tunery_trainables.model import Model
+from tunery_trainables.errors import naming_damage, unknown
+from tunery_trainables.model import MANIFEST, Model
 
 MODEL_ID = "tunery.model"
 ARTIFACT = "model"
@@ -25,20 +30,41 @@ def source_of(ensemble: Run) -> str:
     return f"{ensemble.info.artifact_uri}/{ARTIFACT}"
 
 
-def upload(client: MlflowClient, model: Model, run_id: str) -> str:
-    """Returns where the model lies. It is sent only once."""
+def upload(client: MlflowClient, run: RunFolder, model: Model, run_id: str) -> str:
+    """Returns where the run's model lies, once that copy has loaded and predicted. A sound one is sent only once."""
+    with FileLock(run.path / ".upload.lock"):  # a second upload would write over a copy that is in use
+        return _upload(client, model, run_id)
+
+
+def _upload(client: MlflowClient, model: Model, run_id: str) -> str:
     ensemble = client.get_run(run_id)
-    if MODEL_ID not in ensemble.data.tags:
-        with tempfile.TemporaryDirectory(prefix="tunery-") as scratch:
-            client.log_artifacts(run_id, str(save_pyfunc(model, Path(scratch))), ARTIFACT)
-        client.set_tag(run_id, MODEL_ID, model.manifest["id"])  # last, so that it stands for a whole upload
-    return source_of(ensemble)
+    source = source_of(ensemble)
+    if MODEL_ID in ensemble.data.tags and client.list_artifacts(run_id, f"{ARTIFACT}/{MODEL_FOLDER}"):
+        with suppress(InputError):
+            download(client, source)
+            return source
+    with tempfile.TemporaryDirectory(prefix="tunery-") as scratch:
+        client.log_artifacts(run_id, str(save_pyfunc(model, Path(scratch))), ARTIFACT)
+    download(client, source)
+    client.set_tag(run_id, MODEL_ID, model.manifest["id"])  # last, so that it stands for a working upload
+    return source
 
 
 def download(client: MlflowClient, source: str) -> Model:
+    """The model, loaded."""
+    model = fetch(client, source)
+    return require_working(model, known_as=f"{source}/{MODEL_FOLDER}")
+
+
+def fetch(client: MlflowClient, source: str) -> Model:
+    """The model, with its weights not yet read."""
+    if file := database_file(client.tracking_uri):
+        source = relocated(source, file)
     # Artifacts on this machine's disk are read where they lie.
     scratch = None if source.startswith("file:") else tempfile.mkdtemp(prefix="tunery-")
-    model = Model(download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=client.tracking_uri))
+    folder = Path(download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=client.tracking_uri))
+    with naming_damage(folder / MANIFEST):
+        model = Model(folder)
     if scratch:
         weakref.finalize(model, remove, Path(scratch))
     return model

@@ -11,37 +11,41 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.db.utils import _initialize_tables
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 from requests import RequestException
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from tunery.common.environment import environment
-from tunery.common.errors import RunFailed
+from tunery.common.errors import InputError, RunFailed
 from tunery.store.files import replacing
 from tunery.tracking.addresses import (
     SQLITE,
     artifact_folder,
     database_file,
+    is_missing,
     is_server,
+    registry_uri,
     split_login,
     without_credentials,
 )
+from tunery.tracking.embedded import relocate
 
 # By default a dead server blocks each call for minutes.
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
 QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
 
 
-def connect(uri: str) -> MlflowClient:
+def connect(uri: str, registry: str | None = None) -> MlflowClient:
     for chatty in ("mlflow.store.db.utils", "mlflow.store.model_registry.abstract_store"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
-    if (file := database_file(uri)) is None:
-        return MlflowClient(uri, uri)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{file}.lock"):  # two processes must not both create the tables
-        if not file.exists():
-            _create(file)
-        return MlflowClient(uri, uri)
+    registry = registry or uri
+    for missing in filter(is_missing, (uri, registry)):
+        _create(missing)
+    if file := database_file(uri):
+        relocate(file)
+    _artifact_repos_cache.clear()  # it goes by a run's id, which a moved or copied database keeps
+    return MlflowClient(uri, registry)
 
 
 def experiment_id(client: MlflowClient) -> str:
@@ -57,23 +61,45 @@ def experiment_id(client: MlflowClient) -> str:
         raise
 
 
-def _create(file: Path) -> None:
+def _create(uri: str) -> None:
     """Built aside and moved into place, since a half-built database could never be opened again."""
-    with replacing(file) as draft:
-        engine = create_engine(f"{SQLITE}{draft}", poolclass=NullPool)
-        _initialize_tables(engine)
+    file = Path(uri.removeprefix(SQLITE))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock"):  # two processes must not both create it
+        if not file.exists():
+            with replacing(file) as draft:
+                _initialize_tables(create_engine(f"{SQLITE}{draft}", poolclass=NullPool))
+                draft.chmod(0o600)  # errors and reports quote rows, so they are as private as a run folder
+                artifact_folder(uri).mkdir(0o700, exist_ok=True)
 
 
 @contextmanager
-def talking_to(uri: str) -> Iterator[MlflowClient]:
-    """A client whose failures come quickly, as one line without credentials."""
-    uri, login = split_login(uri)  # MLflow prints addresses and quotes them in its errors
+def talking_to(uri: str, registry: str | None = None) -> Iterator[MlflowClient]:
+    """A client whose failures come quickly, as one line without credentials. It creates a missing database."""
+    login: dict[str, str] = {}
+    if registry in (None, uri):  # of two servers, each keeps its own login, which the variables would give to both
+        uri, login = split_login(uri)  # MLflow prints addresses and quotes them in its errors
+        registry = None
     patience = {name: value for name, value in PATIENCE.items() if name not in os.environ}
     try:
         with environment(QUIET | patience | login):
-            yield connect(uri)
+            yield connect(uri, registry)
     except (MlflowException, SQLAlchemyError, RequestException) as error:
-        raise RunFailed(without_credentials(f"MLflow at {uri} {_reason(error)}")) from None
+        place = f"{uri} or {registry}" if registry else uri
+        raise RunFailed(without_credentials(f"MLflow at {place} {_reason(error)}")) from None
+
+
+@contextmanager
+def consulting(uri: str, wanted: str) -> Iterator[MlflowClient]:
+    """As `talking_to`, for something that MLflow must have already. It creates no database."""
+    registry = registry_uri(uri)
+    if is_missing(registry):
+        raise InputError(
+            f"There is no {wanted}, as there is no database {database_file(registry)}. "
+            "Go to the project's folder, or give --tracking-uri."
+        )
+    with talking_to(registry if is_missing(uri) else uri, registry) as client:
+        yield client
 
 
 def _reason(error: Exception) -> str:

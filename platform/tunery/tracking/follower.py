@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from tunery.common.budget import Budget
 from tunery.common.errors import RunFailed
 from tunery.store.run_folder import RunFolder
-from tunery.tracking.addresses import database_file, tracking_uri, without_credentials
+from tunery.tracking.addresses import database_file, record_address, tracking_uri, without_credentials
 
 if TYPE_CHECKING:
     from tunery.report.progress import Progress
@@ -23,6 +23,7 @@ LAST_UPDATE = 15  # the most seconds that the final update may take
 class Follower:
     def __init__(self, run: RunFolder, uri: str | None) -> None:
         self.run, self.uri = run, tracking_uri(uri, run)
+        record_address(run, self.uri)
         self.process: subprocess.Popen[str] | None = None
 
     def start(self) -> subprocess.Popen[str]:

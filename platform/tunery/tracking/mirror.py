@@ -15,6 +15,7 @@ from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery.tracking.addresses import database_file
 from tunery.tracking.client import experiment_id
+from tunery.tracking.embedded import RUN
 
 STATUSES = {
     "running": "RUNNING",
@@ -23,7 +24,7 @@ STATUSES = {
     "stopped": "KILLED",
     "interrupted": "KILLED",
 }  # every other state is FAILED; the tag `tunery.state` has the exact one
-RUN, KEY, DIGEST, REPORT = "tunery.run", "tunery.key", "tunery.digest", "tunery.report"
+KEY, DIGEST, REPORT = "tunery.key", "tunery.digest", "tunery.report"
 
 
 class Mirror:
@@ -94,18 +95,16 @@ class Mirror:
             self.reports[key] = digest
 
     def _sync_trial(self, task: TaskFolder, trial: Trial) -> None:
-        key, metric = f"{task.name}/{trial.number}", _metric_key(task.plan.metric)
-        name = f"{task.name} {trial.number}: {task.describe(trial)}"
+        key, name = f"{task.name}/{trial.number}", f"{task.name} {trial.number}: {task.describe(trial)}"
+        if not trial.whole:
+            name += f" ({trial.extent})"
         self._id(key, name, trial.started, self._child_tags(task, "trial"))
         params = {"family": trial.family, "model": task.model_name(trial), "seed": trial.seed, **trial.config}
-        metrics = []
-        for step, point in enumerate(trial.curve if trial.ended else []):  # a retry would draw its curve again
-            curve = {f"curve/validation_{metric}": point.score, "curve/training_loss": point.loss}
-            metrics += _at_step(curve | {"curve/fraction": point.fraction}, step)
-        if trial.ended:
-            metrics += _at_step({f"validation_{metric}": trial.score, "seconds": trial.seconds}, 0)
+        metrics = _trial_metrics(trial, _metric_key(task.plan.metric))
         error = trial.error if self.local else _error_type(trial.error)
         tags = {"tunery.trial": trial.number, "tunery.error": error, "tunery.refit_of": trial.refit_of}
+        if trial.ended:  # only now is its extent known
+            tags |= {"mlflow.runName": name, "tunery.whole": trial.whole, "tunery.extent": trial.extent or None}
         self._update(key, trial.state, params, metrics, tags, ended=trial.started + trial.seconds)
 
     def _sync_ensemble(self, task: TaskFolder, outcome: dict[str, Any]) -> None:
@@ -208,6 +207,23 @@ def _error_type(error: str | None) -> str | None:
     """All that a remote server learns of an error, whose message may quote a row."""
     found = re.match(r"[A-Z]\w*(?=: )", error or "")
     return found[0] if found else None
+
+
+def _trial_metrics(trial: Trial, metric: str) -> list[tuple[str, float, int]]:
+    """`validation_*` is kept for whole trials on held-out rows, so that sorting by it compares like with like."""
+    if not trial.ended:  # a retry would draw its curve again
+        return _at_step({"seconds": trial.seconds}, 0) if trial.state == "interrupted" else []
+    if trial.refit_of is not None:
+        score = f"in_sample_{metric}"
+    elif trial.whole:
+        score = f"validation_{metric}"
+    else:
+        score = f"partial_validation_{metric}"
+    metrics = _at_step({score: trial.score, "seconds": trial.seconds, "share": trial.share, "rows": trial.rows}, 0)
+    for step, point in enumerate(trial.curve):
+        curve = {f"curve/{score}": point.score, "curve/training_loss": point.loss, "curve/fraction": point.fraction}
+        metrics += _at_step(curve, step)
+    return metrics
 
 
 def _scores(outcome: dict[str, Any]) -> dict[str, float | None]:
