@@ -76,3 +76,21 @@ def test_a_damaged_sketch_is_named(run, tmp_path):
     (folder / "seen_sketches.npy").write_bytes(b"\x93NUMPY")
     with pytest.raises(tunery.InputError, match=r"seen_sketches\.npy is damaged"):
         tunery.evaluate(folder, ROWS)
+
+
+def test_new_rows_of_a_seen_group_are_left_out(tmp_path, capsys):
+    customers = [f"Customer {row // 5}" for row in range(400)]
+    run = trained(tmp_path / "run", ROWS.assign(who=customers), text="text", group="3")
+    assert run.folder.task().data.group == "who"  # as read back from the folder
+    known = table(run, "train").who.str.upper().tolist()[:30]
+    later = made_up(60, seed=1).assign(who=[*known, *table(run, "test").who[:10], *["stranger", ""] * 10])
+    assert counts(tunery.evaluate(run, later)) == (30, 30, 30)
+    assert tunery.evaluate(run, later.drop(columns="who"))["unseen_rows"] == 60
+    assert "Without the column 'who'" in capsys.readouterr().err
+    assert not any(b"ustomer" in file.read_bytes() for file in run.model.folder.glob("*.*"))
+
+
+def test_a_run_that_takes_near_duplicates_for_rows_of_their_own_stores_no_sketch(tmp_path):
+    run = trained(tmp_path / "run", ROWS, near_duplicates=False)
+    assert tunery.evaluate(run, edited(ROWS))["unseen_rows"] == 400
+    assert not list(run.model.folder.glob("*sketches*"))

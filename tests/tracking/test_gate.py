@@ -113,3 +113,9 @@ def test_an_in_sample_comparison_that_a_model_has_stored_promotes_nothing(model)
     outcome["compression"] = {}
     with pytest.raises(PromotionRefused, match="rows that chose its teacher"):
         gate.beats_majority(first, None)
+
+
+def test_rows_of_a_group_that_the_holder_has_seen_are_left_out(model):
+    holder = model(made_up(200, noise=0).assign(who=np.arange(200) // 5), group="who", text="text", test_share=0)
+    test = made_up(70, seed=2).assign(who=np.arange(70))
+    assert not_worse(model(made_up(200, seed=1, noise=0)), holder, test).startswith("On 30 rows")

@@ -84,7 +84,7 @@ def predict_file(
         for chunk in read_chunks(data, validate(ReadOptions, reading), list(names.values())):
             yield with_predictions(chunk, model, model.predict_proba(_as_trained(chunk, names)))
 
-    protect([Path(data).expanduser(), *_files_of(model)], out)
+    protect([Path(data).expanduser(), *files_of(model)], out)
     names = _input_names(model, text, pair)
     write_csv(chunks(), out)
 
@@ -102,13 +102,13 @@ def write_submission(
     out = out or Path()
     if out.is_dir():
         out /= published.task(model.manifest["published"]).submission.file_name
-    protect([Path(data).expanduser(), *_files_of(model)], out)
+    protect([Path(data).expanduser(), *files_of(model)], out)
     names = _input_names(model, text, pair)
     table = _as_trained(read_table(data, validate(ReadOptions, reading), list(names.values())), names)
     published.write_submission(model.manifest["published"], table, model.predict(table), out)
 
 
-def _files_of(model: Model) -> list[Path]:
+def files_of(model: Model) -> list[Path]:
     """The model's folder and, if that lies in a run, what the run is read from."""
     run = model.folder.parent.parent.parent
     if not is_run(run):

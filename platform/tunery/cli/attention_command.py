@@ -21,9 +21,11 @@ def attention(
     """Write a BertViz page of where a fine-tuned member attends in one row."""
     from tunery.api import models
     from tunery.api.attention import attention_page
-    from tunery.data.writing import output
+    from tunery.data.writing import output, protect
 
-    page = attention_page(models.load(model, task, tracking_uri), text, pair, span or (), member)
+    loaded = models.load(model, task, tracking_uri)
+    protect(models.files_of(loaded), out)
+    page = attention_page(loaded, text, pair, span or (), member)
     with output(out) as file:
         file.write(page)
     print(out)

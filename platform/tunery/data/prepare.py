@@ -76,7 +76,8 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     unlabelled = None if source is None else unlabelled_rows(source, columns, settings, frames, notices)
     name = known.name if known else None
     spare, own_validation = frames.pop(SPARE), "validation" in tables
-    return TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, own_validation, spare)
+    data = TaskData(columns, problem, label, frames, english, notices, name, values, unlabelled, own_validation, spare)
+    return replace(data, group=settings.group, near_duplicates=settings.near_duplicates)
 
 
 def unlabelled_rows(

@@ -39,18 +39,16 @@ def seen_files(data: TaskData, splits: Sequence[str]) -> dict[str, np.ndarray]:
     return made[key]
 
 
-def _files(
-    data: TaskData, splits: Sequence[str], group: str | None = None, similar: bool = True
-) -> dict[str, np.ndarray]:
+def _files(data: TaskData, splits: Sequence[str]) -> dict[str, np.ndarray]:
     frames = [frame for split in splits if (frame := data.frame(split))[TARGET].notna().any()]
     rows = pd.concat(frames)
     hashes = rows[HASH].to_numpy()
     files = {SEEN_ROWS: np.unique(hashes), HELD_OUT: np.setdiff1d(data.row_hashes("test"), hashes)}
-    if similar:
+    if data.near_duplicates:
         texts = replace(data.columns, slices=(), extras=(), id=None).examples(rows)
         files |= _text_files(texts, hashes, data.problem.strata(rows[TARGET].to_numpy()))
-    if group and len(keys := np.setdiff1d(_group_keys(rows[group].fillna("")), np.uint64(0))):
-        files |= {GROUP_COLUMN: np.array(group), GROUPS: np.sort(_slots(keys, len(keys)))}
+    if data.group and len(keys := np.setdiff1d(_group_keys(rows[data.group].fillna("")), np.uint64(0))):
+        files |= {GROUP_COLUMN: np.array(data.group), GROUPS: np.sort(_slots(keys, len(keys)))}
     return files
 
 

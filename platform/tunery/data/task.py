@@ -47,6 +47,8 @@ class TaskData:
     unlabelled: pd.DataFrame | None = field(default=None, repr=False)
     own_validation: bool = False  # the user or the source chose the validation rows
     spare: pd.DataFrame | None = field(default=None, repr=False)
+    group: str | None = None  # the column whose values the split kept together
+    near_duplicates: bool = True  # whether it kept those together too
     _examples: dict[str, list[Example]] = field(default_factory=dict, init=False, repr=False)
 
     def examples(self, split: str) -> list[Example]:
@@ -108,6 +110,7 @@ class TaskData:
             name: getattr(self, name)
             for name in ("label", "english", "notices", "published", "label_values", "own_validation")
         }
+        facts |= {"group": self.group, "near_duplicates": self.near_duplicates}
         facts |= {"columns": self.columns.to_dict(), "problem": self.problem.to_dict()}
         (folder / "task.json").write_text(json.dumps(facts, indent=2), encoding="utf-8")
 
