@@ -61,6 +61,7 @@ class Recipe(BaseModel):
     name: str
     family: str = "finetune"
     model: str | None = None
+    rows: int | None = Field(None, ge=2, description="Train on a sample of this many rows.")
 
 
 class Task(DataSettings):
@@ -76,6 +77,7 @@ class Task(DataSettings):
         "Default: ngram, probe and finetune, or none if there are recipes.",
     )
     parameters: Parameters = Field({}, description="Parameters for every family and recipe that has them.")
+    max_length: int | None = Field(None, ge=8, description="The most tokens that a model reads of a row. Default: 256.")
     recipes: list[Recipe] = Field([], description="Fixed trials, which run first.")
     sampler: Literal["tpe", "random", "grid"] = Field("tpe", description="How configurations are drawn.")
     trials: int | None = Field(None, ge=1, description="Stop after this many trials of a task.")
@@ -91,6 +93,10 @@ class Task(DataSettings):
     @classmethod
     def _boolean_as_label(cls, value: object) -> object:
         return str(value) if isinstance(value, bool) else value
+
+    def shared_parameters(self) -> Parameters:
+        """Those for every family and recipe that has them."""
+        return self.parameters | ({"max_length": self.max_length} if self.max_length else {})
 
     def repeats(self) -> list[Self]:
         """The task once per split. Each is a task of its own, since its rows differ."""

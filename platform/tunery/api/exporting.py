@@ -1,12 +1,12 @@
 """`tunery.export`: one fine-tuned model as a folder that transformers loads with no code of tunery's."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from transformers import AutoTokenizer
 
 from tunery.api.models import as_model, finetuned_member
+from tunery.api.types import ModelSource
 from tunery.common.errors import InputError
 from tunery.report.progress import Progress
 from tunery.store.files import replacing
@@ -20,9 +20,10 @@ from tunery_trainables.model import Model
 from tunery_trainables.training.loop import to_array
 
 
-def export(model: Any, out: str | Path, member: int | None = None, task: str | None = None) -> Path:
+def export(model: ModelSource, out: str | Path, member: int | None = None, task: str | None = None) -> Path:
     """`model` is a `Model`, a `Run` or a name for `load`. `member` picks one of an ensemble, counted from one."""
-    model, out = as_model(model, task), Path(out).expanduser().absolute()
+    model = as_model(model, task)
+    out = Path(out).expanduser().absolute()
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not empty. Choose another --out.")
     is_single = sum(map(len, model.members)) == 1
@@ -45,6 +46,8 @@ def export(model: Any, out: str | Path, member: int | None = None, task: str | N
         AutoTokenizer.from_pretrained(tuned.backbone.folder, model_max_length=length).save_pretrained(draft)
     if tuned.config.pooling != "cls":
         Progress().warn("Run this model in float32. The layer that takes the mean of its tokens overflows in float16.")
+    if offsets:
+        Progress().warn("Its scores favour rare classes as tunery's answers do, so they are no true probabilities.")
     if tuned.config.truncation != "head":
         Progress().warn(f"Of a text over {length} tokens, transformers reads the start, where tunery read both ends.")
     return out

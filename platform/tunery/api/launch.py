@@ -8,9 +8,10 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Unpack, overload
 
 from tunery.api.results import Run
+from tunery.api.types import DryRun, DryRunTask, SweepKeys, TableSource
 from tunery.common.budget import Budget, spell
 from tunery.common.errors import InputError, RunFailed
 from tunery.data.settings import TABLE_FIELDS
@@ -31,16 +32,22 @@ from tunery.tracking.addresses import tracking_uri
 from tunery.tracking.follower import Follower
 
 
-def run(data: Any, *, dry_run: bool = False, quiet: bool = False, **settings: Any) -> Any:
+@overload
+def run(
+    data: TableSource, *, dry_run: Literal[False] = False, quiet: bool = False, **keys: Unpack[SweepKeys]
+) -> Run: ...
+@overload
+def run(data: TableSource, *, dry_run: Literal[True], quiet: bool = False, **keys: Unpack[SweepKeys]) -> DryRun: ...
+def run(data: TableSource, *, dry_run: bool = False, quiet: bool = False, **keys: Unpack[SweepKeys]) -> Run | DryRun:
     """Search, and build an ensemble for each task. Returns the `Run`, or a dry run's findings as a dict.
 
     `data` is a sweep file, a data file, a data set's name, a DataFrame or a `datasets` object.
     Every sweep key is a keyword argument; `validation` and `test` may be in memory too.
     """
-    return launch(data, settings, time.time(), dry_run, quiet)
+    return launch(data, keys, time.time(), dry_run, quiet)
 
 
-def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool, quiet: bool) -> Run | dict[str, Any]:
+def launch(source: Any, settings: Mapping[str, Any], began: float, dry_run: bool, quiet: bool) -> Run | DryRun:
     sweep, in_memory = _sweep(source, settings)
     tracking_uri(sweep.tracking_uri)  # refuses a bad one before any work
     budget, progress = Budget(sweep.seconds(), began), Progress(quiet)
@@ -153,8 +160,8 @@ def _describe(name: str, data: TaskData, plan: Plan, several: bool, progress: Pr
         progress.warn(f"{name}: {notice}" if several else notice)
 
 
-def _findings(folder: RunFolder, progress: Progress) -> dict[str, Any]:
-    tasks = [
+def _findings(folder: RunFolder, progress: Progress) -> DryRun:
+    tasks: list[DryRunTask] = [
         {
             "name": name,
             "metric": task.plan.metric,

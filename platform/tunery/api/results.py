@@ -3,11 +3,12 @@
 from functools import cached_property
 from pathlib import Path
 from statistics import stdev
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
 from tunery.api.models import load
+from tunery.api.types import Summary, TrialResult
 from tunery.common.errors import InputError
 from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
@@ -19,7 +20,7 @@ from tunery_trainables.model import Model
 if TYPE_CHECKING:
     from tunery.tracking.promotion import Promotion
 
-SEARCH_KEYS = {"families", "models", "parameters", "recipes", "sampler", "splits", "trials"}
+SEARCH_KEYS = {"families", "models", "parameters", "max_length", "recipes", "sampler", "splits", "trials"}
 
 
 class Run:
@@ -39,12 +40,12 @@ class Run:
     def load(self, task: str | None = None) -> Model:
         return load(self.path, task)
 
-    def summary(self) -> dict[str, Any]:
-        return summarise(self.folder)
+    def summary(self) -> Summary:
+        return cast(Summary, summarise(self.folder))
 
-    def trials(self, task: str | None = None) -> list[dict[str, Any]]:
+    def trials(self, task: str | None = None) -> list[TrialResult]:
         """Each task's trials, ranked by `adjusted`: the validation score once a class bias is taken out."""
-        rows = []
+        rows: list[TrialResult] = []
         for folder in self.folder.chosen_tasks(task):
             weights = {member["trial"]: member["weight"] for member in (folder.outcome() or {}).get("members", [])}
             rows += [

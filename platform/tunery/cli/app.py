@@ -1,6 +1,9 @@
 """The list of commands."""
 
-from typer import Typer
+from importlib.metadata import version
+from typing import Annotated
+
+from typer import Exit, Option, Typer
 
 from tunery.cli import attention_command, run_command, submit_command
 from tunery.cli import model_commands as models
@@ -12,6 +15,21 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tunery {version('tunery')}")
+        raise Exit
+
+
+@app.callback()
+def _own_flags(
+    _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 for command in (
     run_command.run,
     runs.leaderboard,

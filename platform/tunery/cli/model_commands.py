@@ -1,7 +1,7 @@
 """Commands about models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from tunery.cli import options as shared
 Data = Annotated[str, Argument(metavar="DATA", help="A file, or a data set's name.")]
 
 
+@shared.reads_files
 def evaluate(
     model: shared.ModelName,
     data: Data,
@@ -20,12 +21,7 @@ def evaluate(
     task: shared.TaskName = None,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
-    delimiter: shared.Delimiter = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    quotes: shared.Quotes = None,
-    sheet: shared.Sheet = None,
-    decimal: shared.Decimal = None,
+    **reading: Any,
 ) -> None:
     """Score a model on labelled rows."""
     arguments = shared.given(locals(), "model", "task", "tracking_uri", "as_json")
@@ -36,6 +32,7 @@ def evaluate(
     (print_json if as_json else print_scores)(scores)
 
 
+@shared.reads_files
 def predict(
     model: shared.ModelName,
     data: Data,
@@ -45,11 +42,7 @@ def predict(
     submission: Annotated[bool, Option("--submission", help="Write a published task's official format.")] = False,
     task: shared.TaskName = None,
     tracking_uri: shared.TrackingUri = None,
-    delimiter: shared.Delimiter = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    quotes: shared.Quotes = None,
-    sheet: shared.Sheet = None,
+    **reading: Any,
 ) -> None:
     """Write the input's columns, a prediction and each class's probability, as CSV."""
     arguments = shared.given(locals(), "model", "task", "tracking_uri", "submission", "out")
@@ -72,6 +65,7 @@ def export(
     print(exporting.export(models.load(model, task, tracking_uri), out, member))
 
 
+@shared.reads_files
 def promote(
     run: Annotated[str, Argument(metavar="RUN", help="A run folder, or runs:/RUN_ID from `tunery submit`.")],
     name: Annotated[str, Option(help="The model's name in MLflow's registry.")],
@@ -84,12 +78,7 @@ def promote(
     task: shared.TaskName = None,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
-    delimiter: shared.Delimiter = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    quotes: shared.Quotes = None,
-    sheet: shared.Sheet = None,
-    decimal: shared.Decimal = None,
+    **reading: Any,
 ) -> None:
     """Register a run's model in MLflow, and give it an alias if it is not worse than the holder."""
     arguments = shared.given(locals(), "run", "task", "as_json")

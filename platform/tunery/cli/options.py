@@ -1,10 +1,10 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
-
-READING = "Reading a file that is ambiguous"
 
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run folder.")]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A run folder, a model folder or models:/NAME@ALIAS.")]
@@ -19,14 +19,32 @@ Pair = Annotated[str | None, Option(help="The column with the second text of a p
 Method = Annotated[str | None, Option(help="The ensemble: auto, best, average, vote or greedy.")]
 MaxMembers = Annotated[int | None, Option(help="The most models that prediction may run.")]
 
-Delimiter = Annotated[str | None, Option(help="A character, `tab` or `none`.", rich_help_panel=READING)]
-Encoding = Annotated[str | None, Option(help="Such as cp1251.", rich_help_panel=READING)]
-Header = Annotated[bool | None, Option(help="Whether a row names the columns.", rich_help_panel=READING)]
-Quotes = Annotated[bool | None, Option(help="Whether quotes enclose cells.", rich_help_panel=READING)]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=READING)]
-Decimal = Annotated[str | None, Option(help="The decimal mark of a target.", rich_help_panel=READING)]
+READING_FLAGS = {
+    "delimiter": (str, "A character, `tab` or `none`."),
+    "encoding": (str, "Such as cp1251."),
+    "header": (bool, "Whether a row names the columns."),
+    "quotes": (bool, "Whether quotes enclose cells."),
+    "sheet": (str, "The sheet of a workbook."),
+    "decimal": (str, "The decimal mark of a target."),
+}
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def reads_files(command: Command) -> Command:
+    """Give a command the flags for an ambiguous file. They arrive in its `**reading`."""
+    signature = inspect.signature(command)
+    parameters = [it for it in signature.parameters.values() if it.kind != it.VAR_KEYWORD]
+    for name, (kind, help) in READING_FLAGS.items():
+        flag = Annotated[kind | None, Option(help=help, rich_help_panel="Reading a file that is ambiguous")]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag))
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def given(arguments: dict[str, Any], *left_out: str) -> dict[str, Any]:
     """The arguments that the user gave, by the names that the API has for them too."""
-    return {name: value for name, value in arguments.items() if value is not None and name not in left_out}
+    arguments = arguments | arguments.get("reading", {})
+    return {
+        name: value for name, value in arguments.items() if value is not None and name not in (*left_out, "reading")
+    }

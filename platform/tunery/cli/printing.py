@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from rich.cells import cell_len
 from tunery.api.results import Run
 from tunery.common.terminal import printable
 from tunery.report.verdict import verdict
+from tunery.store.summary import summarise
 
 if TYPE_CHECKING:
     from tunery.tracking.promotion import Promotion
@@ -17,12 +19,12 @@ if TYPE_CHECKING:
 TRIALS_AFTER_A_RUN = 10
 
 
-def print_json(result: dict[str, Any]) -> None:
+def print_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, indent=2))
 
 
 def print_run(run: Run, as_json: bool) -> None:
-    summary = run.summary()
+    summary = summarise(run.folder)
     if as_json:
         print_json(summary)
         return

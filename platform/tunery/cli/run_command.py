@@ -20,6 +20,7 @@ Count = int | None
 Share = float | None
 
 
+@shared.reads_files
 def run(
     source: Annotated[str, Argument(metavar="DATA|SWEEP.yaml", help="Labelled rows, or a sweep file.")],
     label: shared.Label = None,
@@ -55,6 +56,7 @@ def run(
     max_rows: Annotated[Count, _about(SPLITS, "Train on a sample of at most this many rows.")] = None,
     folds: Annotated[Count, _about(SPLITS, "Cross-validation folds. Default: 5 for small data.")] = None,
     families: Annotated[Words, _about(SEARCH, "A family to search.", "--family")] = None,
+    max_length: Annotated[Count, _about(SEARCH, "The most tokens that a model reads of a row. Default: 256.")] = None,
     positive: Annotated[Word, _about(SEARCH, "The positive class of the f1 metric.")] = None,
     method: shared.Method = None,
     max_members: shared.MaxMembers = None,
@@ -65,12 +67,7 @@ def run(
     out: Annotated[Word, _about(PLACES, "The run folder. The same command resumes it.")] = None,
     address: Annotated[Word, _about(PLACES, "A Ray cluster to join: HOST:PORT or auto.")] = None,
     tracking_uri: shared.TrackingUri = None,
-    delimiter: shared.Delimiter = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    quotes: shared.Quotes = None,
-    sheet: shared.Sheet = None,
-    decimal: shared.Decimal = None,
+    **reading: Any,
 ) -> None:
     """Search for the best models, and build an ensemble of them."""
     settings = shared.given(locals(), "source", "dry_run", "as_json")

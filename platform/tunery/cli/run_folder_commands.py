@@ -1,6 +1,6 @@
 """Commands about finished runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -41,6 +41,7 @@ def ensemble(
     print_run(combining.ensemble(*runs, task=task, method=method, max_members=max_members, out=out), as_json)
 
 
+@shared.reads_files
 def compress(
     run: shared.RunPath,
     unlabelled: Annotated[str | None, Option(help="A file of more texts for the ensemble to answer.")] = None,
@@ -51,11 +52,7 @@ def compress(
     out: Annotated[str | None, Option(help="A new run folder for the result.")] = None,
     tracking_uri: shared.TrackingUri = None,
     as_json: shared.Json = False,
-    delimiter: shared.Delimiter = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    quotes: shared.Quotes = None,
-    sheet: shared.Sheet = None,
+    **reading: Any,
 ) -> None:
     """Distil a run's ensemble into one model, which is cheaper to serve."""
     arguments = shared.given(locals(), "as_json")

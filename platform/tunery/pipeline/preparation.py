@@ -126,7 +126,7 @@ def add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -
             source = download(name, lambda: progress.say(f"Downloading {name} (outside the budget)"))
         add_backbone(name, source, folder)
     backbone = Backbone.load(folder)
-    length = task.settings.parameters.get("max_length")
+    length = task.settings.shared_parameters().get("max_length")
     length = min(length if isinstance(length, int) else EncoderConfig.max_length, backbone.max_length)
     tokens, truncated = measure(task.data, backbone, length)
     task.plan.backbones[name], task.plan.tokens[folder.name] = folder.name, tokens

@@ -127,7 +127,9 @@ class Space:
             if get_family(family).reads_only and not (own_models(parameters) or self.task.models):
                 models = models[:1]  # the larger default models are worth their cost only when tuned
             parameters = {name: value for name, value in parameters.items() if name != "model"}
-        shared = {name: value for name, value in self.task.parameters.items() if name in parameter_names(family)}
+        shared = {
+            name: value for name, value in self.task.shared_parameters().items() if name in parameter_names(family)
+        }
         arms = []
         for model in models:
             workload = self.workload(model)
@@ -180,7 +182,7 @@ class Space:
             raise InputError(f"Two recipes are called {recipe.name!r}. Rename one.")
         # A recipe means what it says: what it leaves out takes the family's default, not a start's value.
         config = {name: point.config[name] for name in arm.domains}
-        return Candidate(arm, config, origin=f"recipe {recipe.name}", name=recipe.name)
+        return Candidate(arm, config, origin=f"recipe {recipe.name}", name=recipe.name, rows=recipe.rows)
 
     def _check_shared_parameters(self) -> None:
         families = [*searched_families(self.task), *(recipe.family for recipe in self.task.recipes)]
