@@ -44,6 +44,7 @@ class Family(ABC):
     seeded: ClassVar[bool] = False  # another seed gives another model
     anytime: ClassVar[bool] = False  # shortens its schedule to meet the deadline
     baseline: ClassVar[bool] = False  # is not meant to learn, so it cannot collapse
+    exported: ClassVar[bool] = False  # runs a finished graph, which cannot be trained or compressed further
     max_rows: ClassVar[int | None] = None  # larger training sets are sampled, to bound memory
     resume_from: State | None = None  # set before `fit`, which then goes on from this checkpoint
     start_from: State | None = None  # set before `fit`: an earlier state, from which a network begins a new schedule

@@ -44,6 +44,7 @@ def ensemble(
     uri = tracking_uri(None, folders[0])
     if len(folders) == 1 and out is None:
         with writing(folders[0].path):
+            folders[0].upgrade()
             _choose_again(folders[0], task, changes, uri)
         return Run(folders[0].path)
 

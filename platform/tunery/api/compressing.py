@@ -23,6 +23,7 @@ from tunery.sweep import Sweep, validate
 from tunery.tracking.addresses import storable
 from tunery.tracking.follower import mirror_once
 from tunery_trainables.examples import Example
+from tunery_trainables.family import get_family
 from tunery_trainables.plugins import require_package
 
 
@@ -72,7 +73,7 @@ def _members(source: TaskFolder) -> list[Trial]:
             "The ensemble has learnt from every labelled row, so none is left to judge a compressed model on. "
             "Run the sweep with labelled test rows, or with --folds 1."
         )
-    if members[0].family == "onnx":
+    if get_family(members[0].family).exported:
         raise InputError("This run's model is in ONNX already. Compress the run that it was made from.")
     if not all(map(source.has_weights, members)):
         raise InputError(f"The search has gone on since. Renew the ensemble with `tunery ensemble {source.run}`.")

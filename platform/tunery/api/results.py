@@ -45,6 +45,7 @@ class Run:
 
     def trials(self, task: str | None = None) -> list[TrialResult]:
         """Each task's trials, ranked by `adjusted`: the validation score once a class bias is taken out."""
+        self.folder.require_records()
         rows: list[TrialResult] = []
         for folder in self.folder.chosen_tasks(task):
             weights = {member["trial"]: member["weight"] for member in (folder.outcome() or {}).get("members", [])}

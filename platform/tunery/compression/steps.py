@@ -22,7 +22,7 @@ from tunery.report.progress import Progress
 from tunery.selection.choose import Selection
 from tunery.selection.estimates import compare
 from tunery.store.export import export_model
-from tunery.store.files import link
+from tunery.store.files import copy
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder, Status
 from tunery.store.task_folder import TaskFolder
@@ -76,7 +76,7 @@ class Compression:
             student = newcomer(added, self.members[0], bool(source.data.columns.spans))
             return self._distil(student, added.folder.name, unlabelled), Blend()
         if parent.backbone:
-            link(source.run / "backbones" / parent.backbone, task.run / "backbones" / parent.backbone)
+            copy(source.run / "backbones" / parent.backbone, task.run / "backbones" / parent.backbone)
             task.plan.backbones[str(source.model_name(parent))] = parent.backbone
         if self.members == [parent] and len(parent.fit_scores) == 1 and answers_in_own_classes(parent):
             self.progress.warn("The run's model is a single one already, so it needs no distilling.")

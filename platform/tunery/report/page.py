@@ -25,6 +25,7 @@ from tunery_trainables.model import Model
 
 def render(run: RunFolder, with_text: bool = True) -> str:
     """Without text, the page holds nothing from any row's cells but the names of the classes."""
+    run.require_records()
     page = _templates().get_template("page.html")
     html = page.render(
         name=run.path.name,

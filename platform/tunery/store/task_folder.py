@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 
 from tunery.common.errors import InputError
 from tunery.selection.metrics import Metric, get_metric
-from tunery.store.files import link, read_json, remove, replacing, write_json
+from tunery.store.files import copy, read_json, remove, replacing, write_json
 from tunery.store.ledger import Ledger, Trial
 from tunery.sweep import Task
 from tunery_trainables.encoders.backbone import Backbone
@@ -135,7 +135,7 @@ class TaskFolder:
 
     def outcome(self) -> dict[str, Any] | None:
         """The ensemble's members and scores. They are kept in the model folder, so the two cannot disagree."""
-        if not (self.model / MANIFEST).exists():
+        if not self.model.exists():
             return None
         with naming_damage(self.model / MANIFEST):
             manifest = read_json(self.model / MANIFEST)
@@ -182,7 +182,7 @@ class TaskFolder:
         for fit in source.stored_fits(trial):
             self.save_fit(adopted, reorder(fit))
         for file in source.weights(trial):
-            link(file, self.trial_path(adopted) / file.name)
+            copy(file, self.trial_path(adopted) / file.name)
         self.ledger.record(adopted)
         return adopted
 

@@ -17,6 +17,7 @@ from tunery_trainables.preconditions import Given
 class Onnx(Family):
     Config = LengthConfig
     pretrained = True
+    exported = True
 
     @classmethod
     def check(cls, config: LengthConfig, given: Given) -> None:
