@@ -2,7 +2,9 @@
 
 import json
 import re
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -90,9 +92,17 @@ class Mirror:
             return
         page = written.decode() if with_text and written else _render(self.run, with_text)
         for key in stale:
-            self.client.log_text(self.ids[key], page, self.run.report.name)
+            self._log_report(self.ids[key], page)
             self.client.set_tag(self.ids[key], REPORT, digest)
             self.reports[key] = digest
+
+    def _log_report(self, run_id: str, page: str) -> None:
+        """It quotes rows, so it is as private as the run folder. A store on this disk keeps a file's mode."""
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, self.run.report.name)
+            file.touch(0o600)
+            file.write_text(page, encoding="utf-8")
+            self.client.log_artifact(run_id, str(file))
 
     def _sync_trial(self, task: TaskFolder, trial: Trial) -> None:
         key, name = f"{task.name}/{trial.number}", f"{task.name} {trial.number}: {task.describe(trial)}"
