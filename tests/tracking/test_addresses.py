@@ -51,6 +51,9 @@ def test_commands_in_another_directory_use_the_runs_own_registry(project_copy, e
     promotion = json.loads(cli("promote", project_copy / "merged", "--name", "tickets", "--force", "--json").out)
     assert (promotion["previous"], promotion["registry"]) == (1, database(project_copy))
     assert mirrored(connect(database(project_copy)), project_copy / "merged", "ensemble")
+    cli("compress", project_copy / "merged", "--out", project_copy / "small")
+    assert mirrored(connect(database(project_copy)), project_copy / "small", "ensemble")
+    assert database(project_copy) in cli("rollback", "tickets", "--tracking-uri", database(project_copy)).out
     assert not contents(elsewhere)
 
 

@@ -20,7 +20,7 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder, new_path, new_run
 from tunery.store.task_folder import TaskFolder
 from tunery.sweep import Sweep, validate
-from tunery.tracking.addresses import storable
+from tunery.tracking import addresses
 from tunery.tracking.follower import mirror_once
 from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
@@ -43,6 +43,7 @@ def compress(
     """Distil a run's ensemble into one model, in a run folder of its own. `budget` bounds the distillation."""
     origin = RunFolder(run.path if isinstance(run, Run) else run)
     origin.require_whole()
+    uri = addresses.tracking_uri(tracking_uri, origin)
     source, progress, began = origin.task(task), Progress(quiet), time.time()
     settings = validate(Sweep, {"budget": budget, "models": [str(model)] if model else []}).resolve_paths(Path.cwd())
     name = next(iter(settings.models), None)
@@ -53,7 +54,7 @@ def compress(
     extra = _unlabelled(source, unlabelled, validate(ReadOptions, reading), progress)
 
     path = Path(out or new_path(f"{source.name}-compressed")).expanduser()
-    sweep = origin.manifest["sweep"] | ({"tracking_uri": storable(tracking_uri)} if tracking_uri else {})
+    sweep = origin.manifest["sweep"] | ({"tracking_uri": addresses.storable(tracking_uri)} if tracking_uri else {})
     with new_run(path, sweep, source.name) as made, tempfile.TemporaryDirectory(dir=path) as scratch:
         job = Compression(source, members, made, Path(scratch), Budget(settings.seconds(), began), progress)
         trial, blend = job.single_model(parent, name, extra, onnx)
@@ -61,7 +62,7 @@ def compress(
             trial = job.as_onnx(trial)
         job.conclude(trial, blend)
         write_report(made)
-        mirror_once(made, tracking_uri, progress)
+        mirror_once(made, uri, progress)
     return Run(path, tracking_uri)
 
 

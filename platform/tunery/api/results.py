@@ -3,12 +3,12 @@
 from functools import cached_property
 from pathlib import Path
 from statistics import stdev
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 import pandas as pd
 
 from tunery.api.models import load
-from tunery.api.types import Summary, TrialResult
+from tunery.api.types import ReadKeys, Summary, TableSource, TrialResult
 from tunery.common.errors import InputError
 from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
@@ -95,9 +95,24 @@ class Run:
             tasks.append(kept | {"trials": len(recipes), "recipes": recipes})
         return dump_sweep(tasks[0] if len(tasks) == 1 else {"tasks": tasks})
 
-    def promote(self, name: str, task: str | None = None, **options: Any) -> "Promotion":
+    def promote(
+        self,
+        name: str,
+        task: str | None = None,
+        *,
+        alias: str = "champion",
+        data: "TableSource | None" = None,
+        label: str | None = None,
+        labels: str | None = None,
+        margin: float | None = None,
+        force: bool = False,
+        tracking_uri: str | None = None,
+        **reading: Unpack[ReadKeys],
+    ) -> "Promotion":
         """Register the model in MLflow and move an alias to it, if it passes the gate."""
+        from tunery.tracking.gate import DEFAULT_MARGIN
         from tunery.tracking.promotion import promote
 
-        options.setdefault("tracking_uri", self.tracking_uri)
-        return promote(self.folder, task, name, **options)
+        margin = DEFAULT_MARGIN if margin is None else margin
+        uri = tracking_uri or self.tracking_uri
+        return promote(self.folder, task, name, alias, data, label, labels, margin, force, uri, **reading)

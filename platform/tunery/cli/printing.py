@@ -75,7 +75,7 @@ def print_promotion(promotion: "Promotion", as_json: bool) -> None:
     if as_json:
         print_json(asdict(promotion) | {"uri": promotion.uri})
     else:
-        print(f"{printable(promotion.reason)}\n{promotion.uri} is version {promotion.version}.")
+        print(f"{printable(promotion.reason)}\n{promotion.uri} is version {promotion.version} in {promotion.registry}")
 
 
 def _print_outcome(outcome: dict[str, Any]) -> None:

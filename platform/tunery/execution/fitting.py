@@ -153,11 +153,9 @@ class TrialRun:
 
     def _predict(self, state: State, examples: Sequence[Example]) -> np.ndarray:
         """From the stored state, as a served model would, so that serving reproduces the test score."""
-        if not examples:
-            return np.empty((0, self.problem.width), np.float32)
         model = self._model()
         model.restore(state)
-        return model.predict(examples)
+        return model.predict(examples or self.rows.examples[:1])[: len(examples)]  # one row proves that it loads
 
     def _model(self) -> Family:
         family, config = self.trial.family, self.trial.config
