@@ -12,10 +12,11 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import BaseDecisionTree
 
 import tiny
-from tunery_trainables.assembly import assemble, check, default_starts, estimate_cost
+from tunery_trainables.assembly import assemble, check, default_starts
 from tunery_trainables.config import Workload
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
+from tunery_trainables.families.ngram import Ngram
 from tunery_trainables.features import shortlist
 from tunery_trainables.features.ngrams import count_ngrams
 from tunery_trainables.preconditions import Given
@@ -83,8 +84,8 @@ def test_the_bound_on_weights_leaves_each_class_its_own_word(monkeypatch):
 
 
 def test_the_cost_of_training_stops_growing_with_the_classes():
-    first = default_starts("ngram", workload(classes(9000), 40_000, 12.0))[0]
-    costs = [estimate_cost("ngram", first, workload(classes(count), 40_000, 12.0)) for count in (1000, 9000)]
+    config = Ngram.Config(**Ngram.starts(workload(classes(9000), 40_000, 12.0))[0])
+    costs = [Ngram.cost(config, workload(classes(count), 40_000, 12.0)) for count in (1000, 9000)]
     assert costs[0].train == costs[1].train < 15 / 40_000 and costs[0].predict < costs[1].predict
 
 
