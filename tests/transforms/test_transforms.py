@@ -185,7 +185,7 @@ def test_pseudo_labels_teach_the_words_of_confident_rows_only(fit):
 
 
 def space(rows, problem=BINARY, **settings):
-    workload = Workload(problem, None, len(rows), 10.0, 0.0, 0, 1e11, 1e11)
+    workload = Workload(problem, None, len(rows), 10.0, 0.0, 0, 1e11, 1e11, len(rows[0].segments))
     return Space(Task(**settings), problem, rows, "macro_f1", [], lambda _: workload)
 
 

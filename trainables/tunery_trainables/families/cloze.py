@@ -55,7 +55,7 @@ class Cloze(HeadOnBackbone):
         spread = features.std(axis=0) + 1e-3
         head = LinearHead.fit_dense(features / spread, targets, weights, self.problem, 10.0, deadline)
         self.head = LinearHead(head.weight / spread[:, None], head.bias)
-        yield Progress(1.0, self.head.predict(self._features(validation, fast=True), self.problem))
+        yield Progress(1.0, self.head.predict(self._features(validation, fast=True), self.problem), share=head.share)
 
     @cached_property
     def _guesser(self) -> "Guesser":

@@ -10,8 +10,10 @@ from tunery_trainables.config import Workload
 from tunery_trainables.encoders.config import EncoderConfig
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Progress, Space
-from tunery_trainables.features.linear import LinearHead
+from tunery_trainables.features.linear import MOST_SCORES, LinearHead
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
+
+HEAD_SECONDS = 4e-9  # per row, feature and class, over all of the solver's steps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,8 @@ class Probe(HeadOnBackbone):
     @classmethod
     def cost(cls, config: ProbeConfig, workload: Workload) -> Cost:
         forward = config.forward_flops(workload)
-        return Cost(forward / workload.training_flops, forward / workload.prediction_flops)
+        solving = HEAD_SECONDS * workload.backbone.width * min(workload.problem.width, MOST_SCORES / workload.rows)
+        return Cost(forward / workload.training_flops + solving, forward / workload.prediction_flops)
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], seed: int, deadline: float
@@ -45,7 +48,7 @@ class Probe(HeadOnBackbone):
             self._features(validation, fast=True),
         )
         self.head = LinearHead.fit_dense(features, targets, weights, self.problem, self.config.c, deadline)
-        yield Progress(1.0, self.head.predict(validation_features, self.problem))
+        yield Progress(1.0, self.head.predict(validation_features, self.problem), share=self.head.share)
 
     def embed(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         """Vectors of shape (sequences, segments, width): each text is embedded alone."""
