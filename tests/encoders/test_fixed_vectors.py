@@ -5,7 +5,7 @@ import pytest
 
 import tiny
 from tunery_trainables.assembly import assemble
-from tunery_trainables.caching import FIXED_VECTORS, Shelf, forget_rows
+from tunery_trainables.caching import FIXED_VECTORS, ArrayCache, forget_rows
 from tunery_trainables.encoders.packed import PackedEncoder
 from tunery_trainables.examples import Example
 from tunery_trainables.problems.classification import Classification
@@ -55,7 +55,7 @@ def test_a_fine_tuning_after_the_probe_runs_no_frozen_layer_and_ends_as_it_would
 
 
 def test_the_shelf_drops_what_was_used_longest_ago():
-    shelf = Shelf(room=25)
+    shelf = ArrayCache(room=25)
     for key in "abac":
         shelf.get(key, lambda: np.zeros(10, np.uint8))
     assert list(shelf.arrays) == ["a", "c"]

@@ -10,7 +10,7 @@ from tunery_trainables.encoders.tokens import tokenise
 from tunery_trainables.errors import InputError
 from tunery_trainables.examples import Example
 from tunery_trainables.families.cloze import _some_groups
-from tunery_trainables.features.likelihood import Guesser
+from tunery_trainables.features.likelihood import MaskedWordScorer
 from tunery_trainables.preconditions import Given
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -33,14 +33,14 @@ def test_fillers_are_hidden_together_even_when_they_share_a_blank(architecture, 
     folder, backbone = tiny_model(f"masked-{architecture}"), tiny_backbone(f"masked-{architecture}")
     fillers = ["parcel", "refund code", "invoice", "late parcel", "parcel"]
     rows = [Example("", (f"my {filler} is late",), spans=((3, 3 + len(filler)),)) for filler in fillers]
-    found = Guesser(backbone, "cpu").features(tokenise(backbone, rows, 64), None, fast=False)
+    found = MaskedWordScorer(backbone, "cpu").features(tokenise(backbone, rows, 64), None, fast=False)
     expected = [reference(folder, row.segments[0], [2, 3][: len(row.segments[0].split()) - 3]) for row in rows]
     np.testing.assert_allclose(found[:, 0], expected, atol=1e-4)
 
 
 def test_without_spans_each_word_is_hidden_once(tiny_model, tiny_backbone):
     text, backbone = "my parcel is late again", tiny_backbone("masked-bert")
-    found = Guesser(backbone, "cpu").features(tokenise(backbone, [Example("", (text,))], 64), 2, fast=False)
+    found = MaskedWordScorer(backbone, "cpu").features(tokenise(backbone, [Example("", (text,))], 64), 2, fast=False)
     expected = sum(reference(tiny_model("masked-bert"), text, places) for places in ([1, 3, 5], [2, 4]))
     assert found[0, 0] == pytest.approx(expected, abs=1e-4)
 

@@ -19,8 +19,8 @@ def shared(results: int) -> Callable[[Function], Function]:
     return decorate
 
 
-class Shelf:
-    """Keeps the arrays that were used last, up to `room` bytes of them, until `forget_rows`."""
+class ArrayCache:
+    """A cache of the arrays that were used last, up to `room` bytes of them, until `forget_rows`."""
 
     def __init__(self, room: float) -> None:
         self.room = room
@@ -39,7 +39,7 @@ class Shelf:
         self.arrays = {}
 
 
-FIXED_VECTORS = Shelf(room=400e6)  # what frozen layers make of rows
+FIXED_VECTORS = ArrayCache(room=400e6)  # what frozen layers make of rows
 
 
 def forget_rows() -> None:

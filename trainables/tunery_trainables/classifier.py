@@ -14,6 +14,8 @@ from tunery_trainables.training.steps.base import Labelled
 
 
 class Classifier(nn.Module):
+    """An encoder whose pooled vector a linear head scores."""
+
     def __init__(self, encoder: Encoder, pooling: Pooling, spans: int, outputs: int, more_features: int = 0) -> None:
         super().__init__()
         self.encoder, self.pooling, self.spans = encoder, pooling, spans

@@ -7,6 +7,8 @@ UNSEEN = -1
 
 
 class Example(NamedTuple):
+    """One row, as a model reads it."""
+
     id: str
     segments: tuple[str, ...]  # one text or a pair; a choice has one shared text or none
     target: float | None = None  # the index of a class or an option, or a number

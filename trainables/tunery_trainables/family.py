@@ -24,6 +24,8 @@ Space = dict[str, Any]
 
 
 class Progress(NamedTuple):
+    """A state of a fit that is worth keeping."""
+
     fraction: float  # of the fit's own schedule
     predictions: np.ndarray  # for the validation rows
     loss: float | None = None  # mean training loss since the last report
@@ -38,6 +40,8 @@ class Cost(NamedTuple):
 
 
 class Family(ABC):
+    """A kind of model. An instance is one model, to be fitted or restored."""
+
     Config: ClassVar[type[Config]] = Config
     pretrained: ClassVar[bool] = False  # is given a backbone
     reads_only: ClassVar[bool] = False  # never trains its backbone, and so needs little memory
@@ -74,6 +78,11 @@ class Family(ABC):
     @classmethod
     def cost(cls, config: Any, workload: Workload) -> Cost:
         return Cost(train=1e-5 * workload.tokens, predict=1e-6 * workload.tokens)
+
+    @classmethod
+    def is_tuned_classifier(cls) -> bool:
+        """Whether it is one tuned encoder under one linear head, which other tools can run."""
+        return False
 
     @classmethod
     def shortened(cls, config: Any, share: float) -> dict[str, Any]:

@@ -57,7 +57,7 @@ ENCODERS = {"bilstm": BiLSTM, "attention": SelfAttention}
 
 
 class Reader(nn.Module):
-    """Reads each text apart. It predicts from the first one's spans, or else its mean, and the second one's mean."""
+    """A network that reads each text apart: the first one's spans or mean, and the second one's mean."""
 
     def __init__(
         self,

@@ -47,8 +47,9 @@ def compress(
     source, progress, began = origin.task(task), Progress(quiet), time.time()
     settings = validate(Sweep, {"budget": budget, "models": [str(model)] if model else []}).resolve_paths(Path.cwd())
     name = next(iter(settings.models), None)
-    for package in ("onnxruntime", "onnxscript") * onnx:
-        require_package(package, "--onnx")
+    if onnx:
+        for package in ("onnxruntime", "onnxscript"):
+            require_package(package, "--onnx")
     members = _members(source)
     parent = choose_parent(source, members, name, onnx)
     extra = _unlabelled(source, unlabelled, validate(ReadOptions, reading), progress)

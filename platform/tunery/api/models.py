@@ -24,8 +24,7 @@ from tunery.sweep import validate
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.examples import Example
-from tunery_trainables.families.finetune import Finetune
-from tunery_trainables.family import Family, get_family
+from tunery_trainables.family import get_family
 from tunery_trainables.model import MANIFEST, Model
 
 
@@ -56,7 +55,7 @@ def finetuned_member(model: Model, member: int | None) -> int:
     numbers = [
         number
         for number, entry in enumerate(model.manifest["members"], 1)
-        if _is_plainly_tuned(get_family(entry["family"]))
+        if get_family(entry["family"]).is_tuned_classifier()
         and not is_word_vectors(Backbone.load(model.folder / entry["backbone"]))
     ]
     if not numbers:
@@ -64,12 +63,6 @@ def finetuned_member(model: Model, member: int | None) -> int:
     if member is not None and member not in numbers:
         raise InputError(f"Member {member} is no fine-tuned transformer. Choose from: {', '.join(map(str, numbers))}.")
     return (member or numbers[0]) - 1
-
-
-def _is_plainly_tuned(family: type[Family]) -> bool:
-    """One encoder under one linear head. A subclass that reads or predicts in a way of its own is more than that."""
-    methods = ("tokens", "build", "predict")
-    return issubclass(family, Finetune) and all(getattr(family, name) is getattr(Finetune, name) for name in methods)
 
 
 def predict_file(
@@ -167,7 +160,7 @@ def _input_names(model: Model, text: Sequence[str], pair: str | None) -> dict[st
     """Each column that the model reads, and its name in the user's file."""
     columns, text = model.columns, [text] if isinstance(text, str) else text
     if (text and len(text) != len(columns.text)) or (pair and not columns.pair):
-        wanted = " ".join(["--text COLUMN"] * len(columns.text) + ["--pair COLUMN"] * bool(columns.pair))
+        wanted = " ".join(["--text COLUMN"] * len(columns.text)) + (" --pair COLUMN" if columns.pair else "")
         raise InputError(f"The model reads {', '.join(columns.inputs)}. Name them as: {wanted}.")
     given = dict(zip(columns.text, text, strict=False)) | {columns.pair: pair}
     return {name: given.get(name) or name for name in columns.inputs}

@@ -22,6 +22,8 @@ STOP_SECONDS = 600  # for a stopped job to build its ensemble and send it; Ray's
 
 
 class Jobs:
+    """A client of one cluster's Jobs API."""
+
     def __init__(self, address: str) -> None:
         self.address = without_credentials(address)
         if not address.startswith(("http://", "https://")):

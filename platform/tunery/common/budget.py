@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass
 class Budget:
+    """A run's allowance of wall time."""
+
     seconds: float
     zero: float  # since the epoch: when the run would have begun, had it never paused
 

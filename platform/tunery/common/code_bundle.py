@@ -75,7 +75,9 @@ def _strings(value: Any) -> Iterator[str]:
 
 def _location(module: str) -> Path | None:
     spec = None if module in sys.stdlib_module_names or module == "__main__" else find_spec(module)
-    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    if spec is None:
+        return None
+    place = next(iter(spec.submodule_search_locations or ()), spec.origin)
     return Path(place) if place else None
 
 

@@ -43,6 +43,8 @@ def has_validation(source: TaskFolder) -> bool:
 
 
 class Compression:
+    """The steps from an ensemble to one model, each a trial in a new run."""
+
     def __init__(
         self,
         source: TaskFolder,
@@ -112,7 +114,7 @@ class Compression:
             "best_single": figures(single[self.outcome["judged_on"]], self._model(source, alone, Blend())),
         }
         own = {"compressed": figures(found.first, self._model(task, [trial], blend)), "against_source": asdict(found)}
-        score: Any = trial.score and task.metric(*self._validation(trial, blend))
+        score: Any = None if trial.score is None else task.metric(*self._validation(trial, blend))
         selection = Selection([0], blend, self.decision, "compressed", score, 0, blend, self.decision, score, {})
         choice = Choice(selection, [trial], trial)
         task.save_plan(task.plan, task.data)
@@ -128,7 +130,9 @@ class Compression:
 
     def _distil(self, student: Student, backbone: str | None, unlabelled: list[Example]) -> Trial:
         source = self.source
-        train = source.data.examples("train") + source.data.examples("validation") * (not has_validation(source))
+        train = source.data.examples("train")
+        if not has_validation(source):
+            train = train + source.data.examples("validation")
         self.progress.say("Asking the ensemble")
         rows = islice(
             soft_labels.transfer_rows(self.teacher, train, unlabelled, self.seed), get_family(student.family).max_rows

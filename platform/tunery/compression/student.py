@@ -10,7 +10,7 @@ from tunery.store.task_folder import TaskFolder
 from tunery_trainables.assembly import own_parameters, rewriting
 from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.encoders.word_vectors import is_word_vectors
-from tunery_trainables.families.finetune import Finetune, typical_rate
+from tunery_trainables.families.finetune import typical_rate
 from tunery_trainables.family import State, get_family
 
 # The teacher's probabilities hold the class weights and the doubt already, and new rows do the work of dropout.
@@ -27,6 +27,8 @@ IMITATION = {
 
 
 class Student(NamedTuple):
+    """The model that learns to imitate an ensemble, and the weights that it starts from."""
+
     family: str
     config: dict[str, Any]
     start: State | None
@@ -38,7 +40,7 @@ def choose_parent(task: TaskFolder, members: list[Trial], model: str | None, onn
     if not (model or onnx):
         # A network can learn what the other members know. A linear model cannot.
         return next((it for it in kept if it in members and get_family(it.family).anytime), kept[0])
-    tuned = [it for it in kept if get_family(it.family) is Finetune and model in (None, task.model_name(it))]
+    tuned = [it for it in kept if get_family(it.family).is_tuned_classifier() and model in (None, task.model_name(it))]
     tuned = [it for it in tuned if not (onnx and is_word_vectors(task.backbone(it.backbone)))]  # type: ignore[arg-type]
     if not tuned and not model:
         raise InputError("--onnx needs a fine-tuned transformer, and the run has none. Name one to train with --model.")

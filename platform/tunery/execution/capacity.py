@@ -34,6 +34,8 @@ def await_node(request: list[float]) -> None:
 
 
 class Capacity:
+    """The room for trials on the cluster."""
+
     def __init__(self, placement: Placement) -> None:
         self.placement, self.possible = placement, possible_nodes()
         self._live: list[Node] = []

@@ -44,6 +44,8 @@ class TaskRows:
 
 @dataclass(frozen=True)
 class TrialRequest:
+    """A trial to run, with its deadline and what it starts from."""
+
     trial: Trial
     deadline: float = math.inf  # since the epoch, as it crosses machines
     test_seconds: float = 0  # to keep back for predicting the test rows
@@ -53,6 +55,8 @@ class TrialRequest:
 
 
 class TrialUpdate(NamedTuple):
+    """A trial as it stands now, and any files to write for it."""
+
     trial: Trial
     fit: Fit | None = None
     checkpoint: State | None = None
@@ -71,6 +75,8 @@ class Diverged(Exception):
 
 
 class TrialRun:
+    """The fits of one trial, one for each fold and seed."""
+
     def __init__(self, request: TrialRequest, rows: TaskRows, backbone: Backbone | None, device: str) -> None:
         self.request, self.rows, self.backbone, self.device = request, rows, backbone, device
         self.trial, self.metric, self.problem = request.trial, rows.metric, rows.metric.problem
@@ -143,7 +149,7 @@ class TrialRun:
                 due = time.monotonic() - self.checkpointed >= self.rows.checkpoint_seconds
                 midway = model.checkpoint() if due else None
                 fit = Fit(fold, seed, rows, self.best.predictions)
-                yield TrialUpdate(self._now(), fit, midway and self._checkpoint(midway))
+                yield TrialUpdate(self._now(), fit, self._checkpoint(midway) if midway else None)
         del model
         best, self.best = self.best, None
         assert best, "A family's fit must yield at least once."

@@ -20,6 +20,8 @@ LONGEST_SCRATCH = 36  # Ray adds about 70 characters, and a socket's path may ha
 
 
 class Driver:
+    """A handle on the process that drives Ray."""
+
     def __init__(self, address: str | None, run: RunFolder) -> None:
         self.log, self.scratch = run.log, _short_scratch()
         with self.log.open("ab") as chatter:

@@ -16,6 +16,8 @@ from tunery.store.task_folder import TaskFolder
 
 
 class Pruner(FIFOScheduler):
+    """The scheduler that stops trials which cannot reach the best few."""
+
     def __init__(self, tasks: dict[str, TaskFolder]) -> None:
         super().__init__()
         self.tasks = tasks
@@ -29,6 +31,8 @@ class Pruner(FIFOScheduler):
 
 
 class Recorder(Callback):
+    """The callback that writes what trials report into the run folder."""
+
     def __init__(self, tasks: dict[str, TaskFolder], searcher: SweepSearcher) -> None:
         self.tasks, self.searcher = tasks, searcher
         self.started: set[str] = set()
@@ -63,7 +67,7 @@ class Recorder(Callback):
 
 
 class StopWaiting(Stopper):
-    """Ends the search at the deadline if all that is left are trials still waiting for a node."""
+    """A stopper for the deadline, if all that is left are trials still waiting for a node."""
 
     def __init__(self, recorder: Recorder) -> None:
         self.searcher, self.started = recorder.searcher, recorder.started

@@ -22,6 +22,8 @@ MOST_CRASHES = 3
 
 
 class SweepSearcher(Searcher):
+    """Tune's source of trials, for all of a sweep's tasks."""
+
     def __init__(
         self,
         searches: dict[str, TaskSearch],
@@ -60,7 +62,7 @@ class SweepSearcher(Searcher):
             "deadline": math.inf if trial.name else trial.started + seconds,
             "test_seconds": search.estimate(trial).test * TEST_MARGIN,
             "stop_at": None if self.searching else _best_fraction(task, trial),
-            "checkpoint": checkpoint and ray.put(checkpoint),
+            "checkpoint": ray.put(checkpoint) if checkpoint else None,
         }
 
     def end(self, trial_id: str, trial: Trial) -> None:

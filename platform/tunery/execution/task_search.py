@@ -9,6 +9,8 @@ from tunery.store.task_folder import TaskFolder
 
 
 class TaskSearch:
+    """A task's space and planner, joined to its folder."""
+
     def __init__(self, task: TaskFolder, placement: Placement, seed: int) -> None:
         self.task, self.space = task, space_of(task, placement)
         # A resumed search must not draw what it drew before.

@@ -27,6 +27,8 @@ class SharedObjects:
 
 
 class TrialTrainable(tune.Trainable):
+    """A worker, which stays warm from one trial to the next."""
+
     def setup(self, config: dict[str, Any], shared: SharedObjects | None = None) -> None:
         assert shared
         self.shared = shared

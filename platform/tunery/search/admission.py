@@ -15,6 +15,8 @@ MORE_WORK = 1.5  # times an earlier attempt's, for a repeat that is not whole ei
 
 
 class Admission(NamedTuple):
+    """The terms on which a candidate may run."""
+
     rows: int | None  # the size of its sample, if it cannot train on every row
 
 

@@ -22,6 +22,8 @@ class Suggester(Protocol):
 
 
 class Domain(Protocol):
+    """The values that one parameter may take."""
+
     def suggest(self, trial: Suggester, name: str) -> Any: ...
 
     def nearest(self, name: str, value: Any) -> Params:
@@ -72,7 +74,7 @@ class Range:
 
 
 class Weight:
-    """From 0.1 to 10, so that two weights differ by up to 100:1. The cube keeps most draws mild."""
+    """One class's weight, from 0.1 to 10, so that two differ by up to 100:1. The cube keeps most draws mild."""
 
     def suggest(self, trial: Suggester, name: str) -> float:
         return 10 ** (trial.suggest_float(name, -1, 1, log=False) ** 3)

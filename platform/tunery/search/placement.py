@@ -20,6 +20,8 @@ SMALL_MODELS_SHARE = 0.25
 
 
 class Request(NamedTuple):
+    """The resources of one trial."""
+
     cpus: int
     gpus: float
 
@@ -32,6 +34,8 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
+    """How trials are sized on some hardware, and how fast they are expected to run there."""
+
     cpus: int
     gpus: float | None  # for a trial with a pretrained model; None goes by its size
     workers: int | None  # at most; None leaves it to the cluster's size
@@ -59,8 +63,10 @@ class Placement:
         return replace(self, cpus=cpus, training_flops=training, prediction_flops=prediction)
 
     def request(self, backbone: Backbone | None) -> Request:
-        if backbone is None or self.gpus is not None:
-            return Request(self.cpus, (backbone and self.gpus) or 0)
+        if backbone is None:
+            return Request(self.cpus, 0)
+        if self.gpus is not None:
+            return Request(self.cpus, self.gpus)
         return Request(self.cpus, SMALL_MODELS_SHARE if backbone.weights_per_token < SMALL_MODEL else 1)
 
     def slots(self, request: Request, nodes: list[Node]) -> int:

@@ -25,6 +25,8 @@ def policies_for(sampler: str, seed: int) -> list[Policy]:
 
 
 class Planner:
+    """A chain of policies, whose first admitted candidate becomes a task's next trial."""
+
     def __init__(self, task: str, policies: Sequence[Policy], seed: int) -> None:
         self.task, self.policies, self.seed = task, policies, seed
 

@@ -73,7 +73,8 @@ def named_models(settings: Task) -> tuple[list[str], bool]:
     users += [(recipe.family, [recipe.model] if recipe.model else []) for recipe in settings.recipes]
     pretrained = [models for family, models in users if get_family(family).pretrained]
     needs_shared = not all(pretrained)
-    named = [*settings.models * needs_shared, *(model for models in pretrained for model in models)]
+    shared = settings.models if needs_shared else []
+    named = [*shared, *(model for models in pretrained for model in models)]
     return list(dict.fromkeys(named)), needs_shared and not settings.models
 
 

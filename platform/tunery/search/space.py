@@ -91,6 +91,8 @@ def own_models(parameters: dict[str, Any]) -> list[str]:
 
 
 class Space:
+    """What a task may try: its arms, their starts, and its recipes."""
+
     def __init__(
         self,
         task: Task,

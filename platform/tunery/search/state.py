@@ -11,7 +11,7 @@ from tunery.store.task_folder import Sizes
 
 @dataclass(frozen=True)
 class SearchState:
-    """Plain data, with no clock or disk behind it, so that a search can be replayed on recorded trials."""
+    """A search at one moment. It is plain data, with no clock or disk behind it, so a search can be replayed."""
 
     space: Space
     sizes: Sizes

@@ -42,7 +42,7 @@ def export_model(
             states = {file: f"members/{trial.number:04d}-{file.name}" for file in task.weights(trial)}
             for file, name in states.items():
                 link(file, folder / name)
-            backbone = trial.backbone and f"backbones/{trial.backbone}"
+            backbone = f"backbones/{trial.backbone}" if trial.backbone else None
             if backbone and not (folder / backbone).exists():
                 link(task.run / backbone, folder / backbone)
             # Defaults are written out, so that a later change to one cannot change this model.

@@ -24,6 +24,8 @@ class Point(NamedTuple):
 
 @dataclass
 class Trial:
+    """One configuration's training and its result: a line of the ledger."""
+
     task: str
     number: int
     family: str
@@ -96,6 +98,8 @@ def best_first(trials: list[Trial]) -> list[Trial]:
 
 
 class Ledger:
+    """The record of a run's trials."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._tasks: dict[str, dict[int, Trial]] = {}

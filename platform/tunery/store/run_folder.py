@@ -40,6 +40,8 @@ LIBRARIES = (
 
 @dataclass
 class Status:
+    """How a run stands."""
+
     state: str = "running"  # then finished, partial (some trials or models failed), interrupted or failed
     seconds: float = 0.0  # of the budget, over all resumes
     warnings: list[str] = field(default_factory=list)
@@ -47,6 +49,8 @@ class Status:
 
 
 class RunFolder:
+    """A run on disk."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
         if not is_run(self.path):

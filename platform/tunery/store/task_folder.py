@@ -61,6 +61,8 @@ class Fit(NamedTuple):
 
 
 class TaskFolder:
+    """One task's rows, plan, trials and model on disk."""
+
     def __init__(self, run: Path, name: str, ledger: Ledger) -> None:
         self.run, self.name, self.ledger = run, name, ledger
         self.path = run / "tasks" / name
@@ -139,7 +141,9 @@ class TaskFolder:
             return None
         with naming_damage(self.model / MANIFEST):
             manifest = read_json(self.model / MANIFEST)
-        return manifest["outcome"] and manifest["outcome"] | {"model_id": manifest["id"]}
+        if manifest["outcome"] is None:  # the first trial's model, which stands in until the search ends
+            return None
+        return manifest["outcome"] | {"model_id": manifest["id"]}
 
     def require_outcome(self) -> dict[str, Any]:
         if (outcome := self.outcome()) is None:

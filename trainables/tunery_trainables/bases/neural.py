@@ -24,7 +24,7 @@ STATE_FORMAT = 2
 
 
 class NeuralFamily(Family):
-    """A subclass says how examples become tokens and builds a network from a batch to its scores."""
+    """A family that trains a network. A subclass says how examples become tokens, and builds the network."""
 
     seeded = True
     anytime = True

@@ -18,7 +18,7 @@ SEGMENTS = "segments"
 
 
 class ReadingFamily(NeuralFamily):
-    """A subclass gives the tokens, each segment apart, and their vectors."""
+    """A family that trains a `Reader`. A subclass gives the tokens, each segment apart, and their vectors."""
 
     @abstractmethod
     def embedding(self) -> tuple[Callable[[Batch], Tensor], int]:

@@ -19,7 +19,7 @@ TRANSFORMS = "tunery_trainables.transforms"
 
 
 class Transform(Family):
-    """Wraps a model and is a model. Its first parameter is its switch: at the default, it is left out."""
+    """A model around another, which changes its rows. Its first parameter is its switch, and off by default."""
 
     order: ClassVar[int]  # transforms with lower numbers see the rows first
 

@@ -13,7 +13,7 @@ LONGEST_INPUT = 8192  # for models with relative positions, which state no limit
 
 @dataclass(frozen=True)
 class Backbone:
-    """Holds what transformers knows about a model, so that workers and servers seldom need to import it."""
+    """A pretrained model's folder and facts. With those, workers and servers seldom need transformers."""
 
     folder: Path
     name: str

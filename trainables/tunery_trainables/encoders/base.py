@@ -14,6 +14,8 @@ from tunery_trainables.encoders.fixed_vectors import FixedPart
 
 
 class Encoder(nn.Module, ABC):
+    """A network from a batch's tokens to a vector for each."""
+
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.backbone = backbone

@@ -13,6 +13,8 @@ from tunery_trainables.encoders.tokens import Tokens
 
 @dataclass(frozen=True)
 class Batch:
+    """Some sequences on a device, end to end, with the indices that pad them."""
+
     ids: Tensor  # (tokens,)
     types: Tensor
     positions: Tensor

@@ -25,7 +25,7 @@ def graph_inputs(tokens: Tokens, sequence: int) -> dict[str, np.ndarray]:
 
 
 class Graph:
-    """Runs one sequence at a time on each core, so nothing is padded and no row's result depends on another."""
+    """An ONNX graph. It runs a sequence at a time on each core, so no row's result depends on another."""
 
     def __init__(self, file: Path) -> None:
         runtime = import_runtime()

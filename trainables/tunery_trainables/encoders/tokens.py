@@ -30,6 +30,8 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
+    """The tokens of many sequences, end to end."""
+
     ids: np.ndarray
     types: np.ndarray
     marks: np.ndarray  # bit n is set on the tokens of span n

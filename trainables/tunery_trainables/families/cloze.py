@@ -19,7 +19,7 @@ from tunery_trainables.preconditions import Given
 from tunery_trainables.training.weighting import WeightedConfig, row_weights
 
 if TYPE_CHECKING:
-    from tunery_trainables.features.likelihood import Guesser
+    from tunery_trainables.features.likelihood import MaskedWordScorer
 
 ENOUGH_ROWS = 2000  # for a head on ten features
 
@@ -58,14 +58,14 @@ class Cloze(HeadOnBackbone):
         yield Progress(1.0, self.head.predict(self._features(validation, fast=True), self.problem), share=head.share)
 
     @cached_property
-    def _guesser(self) -> "Guesser":
-        from tunery_trainables.features.likelihood import Guesser  # brings torch
+    def _scorer(self) -> "MaskedWordScorer":
+        from tunery_trainables.features.likelihood import MaskedWordScorer  # brings torch
 
-        return Guesser(self.backbone, self.device)
+        return MaskedWordScorer(self.backbone, self.device)
 
     def _features(self, examples: Sequence[Example], fast: bool) -> np.ndarray:
         tokens = tokenise(self.backbone, examples, self.config.max_length, self.config.truncation)
-        return self._guesser.features(tokens, None if examples[0].spans else self.config.passes, fast)
+        return self._scorer.features(tokens, None if examples[0].spans else self.config.passes, fast)
 
 
 def _some_groups(train: Sequence[Example]) -> list[Example]:

@@ -30,7 +30,7 @@ class EmbedderConfig(ReadingConfig):
 
 
 class Embedder(ReadingFamily):
-    """Its token ids number the vectors in a list."""
+    """A reader over the vectors of a user's function. Its token ids number those vectors in a list."""
 
     Config = EmbedderConfig
 

@@ -82,6 +82,11 @@ class Finetune(NeuralFamily):
         return [start | {"batch_size": 32 if workload.rows >= 2000 else 16} for start in starts]
 
     @classmethod
+    def is_tuned_classifier(cls) -> bool:
+        """A subclass that reads or predicts in a way of its own is more than that."""
+        return all(getattr(cls, name) is getattr(Finetune, name) for name in ("tokens", "build", "predict"))
+
+    @classmethod
     def check(cls, config: FinetuneConfig, given: Given) -> None:
         if config.head == "prototypes":
             given.require_classes("head: prototypes")

@@ -13,7 +13,7 @@ from tunery_trainables.encoders.tokens import Tokens
 from tunery_trainables.encoders.word_head import WordHead
 
 
-class Guesser:
+class MaskedWordScorer:
     def __init__(self, backbone: Backbone, device: str) -> None:
         self.device, self.encoder = device, load_encoder(backbone).to(device)
         self.head = WordHead(backbone, self.encoder.word_table())

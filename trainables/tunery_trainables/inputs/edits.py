@@ -36,7 +36,7 @@ def first_edited(example: Example, edits: list[Edit]) -> Example:
     text, *others = example.segments
     edits = _sparing(example.spans, text, edits)
     spans = tuple(span if span == NOT_FOUND else _moved(span, edits) for span in example.spans)
-    own_text = example.own_text and _moved(example.own_text, edits)
+    own_text = _moved(example.own_text, edits) if example.own_text else None
     return example._replace(segments=(_apply(text, edits), *others), spans=spans, own_text=own_text)
 
 

@@ -21,7 +21,7 @@ LONG_ROW = 96  # tokens; padding to fewer costs less than a second pass
 
 
 class Training:
-    """Trains a network's unfrozen parameters. It can be stopped at any validation, and taken up again."""
+    """The training of a network's unfrozen parameters. It can stop at any validation, and go on later."""
 
     def __init__(self, network: nn.Module, objective: Step, config: TrainingConfig) -> None:
         self.network, self.objective, self.config, self.rows = network, objective, config, objective.rows

@@ -12,7 +12,7 @@ STALL = 5  # times the median: batches differ in length by less
 
 
 class Pace:
-    """Reads the clock after each step. A pause costs its own time, and is not expected to come again."""
+    """An estimate of a step's time, from the latest ones. A pause is not expected to come again."""
 
     def __init__(self) -> None:
         self.seconds: list[float] = []

@@ -39,7 +39,7 @@ class Context(Transform):
         if not example.segments:
             return example
         before, after = example.context
-        before = before and f"{before} "
+        before = f"{before} " if before else ""
         text = f"{before}{example.segments[0]} {after}".rstrip()
         spans = tuple((start + len(before), end + len(before)) for start, end in example.spans)
         own_text = (len(before), len(before) + len(example.segments[0])) if self.is_cut_first else None

@@ -52,7 +52,7 @@ class Tpe:
 
     def _catch_up(self, state: SearchState) -> None:
         for trial in state.trials:
-            arm = trial.params and state.space.arms.get(trial.params["arm"])
+            arm = state.space.arms.get(trial.params["arm"]) if trial.params else None
             # A failure says nothing about the configuration.
             if arm and trial.ended and trial.state != "failed" and trial.number not in self._told:
                 self._told.add(trial.number)
