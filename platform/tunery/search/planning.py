@@ -25,7 +25,7 @@ from tunery_trainables.examples import Example
 from tunery_trainables.family import get_family
 
 FEW_VALIDATION_ROWS = 100  # below this, one held-out split is too noisy to choose on
-FEW_ROWS_A_CLASS = 20  # below this, a model that never learns from the validation rows is clearly worse
+FEW_ROWS_A_CLASS = 25  # below this, a model that never learns from the validation rows is clearly worse
 MOST_ROWS_IN_FOLDS = 2000  # beyond this, five fits cost more than those rows bring
 SMALL_DATA_FOLDS = 5
 TOKENS_PER_WORD = 1.4
@@ -51,7 +51,7 @@ def first_plan(settings: Task, data: TaskData) -> Plan:
 def _folds(settings: Task, data: TaskData) -> int:
     # A validation file and a split by time are the user's own choice of what to select on.
     train, validation = len(data.frames["train"]), len(data.frames["validation"])
-    few_a_class = train < min(FEW_ROWS_A_CLASS * len(data.problem.classes), MOST_ROWS_IN_FOLDS)
+    few_a_class = train + validation < min(FEW_ROWS_A_CLASS * len(data.problem.classes), MOST_ROWS_IN_FOLDS)
     small = (validation < FEW_VALIDATION_ROWS or few_a_class) and not (data.own_validation or settings.time)
     wanted = settings.folds or (SMALL_DATA_FOLDS if small else 1)
     if wanted == 1:
