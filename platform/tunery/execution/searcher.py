@@ -125,7 +125,7 @@ def _worker_seconds(search: TaskSearch) -> tuple[bool, float]:
 
 
 def _best_fraction(task: TaskFolder, refit: Trial) -> float:
-    """How far through its schedule the original's first fit was at its best."""
+    """How far through its schedule the original's first fit was at the state that it kept."""
     original = next(trial for trial in task.trials() if trial.number == refit.refit_of)
     first_fit = [point for point in original.curve if point.fraction * task.fits <= 1 + 1e-9]
-    return next(it for it in first_fit if it.adjusted_score == first_fit[-1].adjusted_score).fraction * task.fits
+    return max((it.fraction * task.fits for it in first_fit if it.score == original.fit_scores[0]), default=1.0)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tunery.data.outputs import with_predictions
+from tunery.data.outputs import with_brief_predictions
 from tunery.data.writing import write_csv
 from tunery.selection.choose import Selection, select
 from tunery.selection.estimates import baseline, compare, interval, slice_scores, too_few
@@ -69,7 +69,7 @@ def publish(run: RunFolder, task: TaskFolder, choice: Choice, findings: dict[str
         # A refit has seen labelled test rows, so the file holds what the members said before it.
         predicting = choice.members if task.has_test_labels else served
         predictions = blend([task.test_predictions(trial) for trial in predicting])
-        table = with_predictions(task.data.table("test"), Model(task.model), predictions)
+        table = with_brief_predictions(task.data.table("test"), Model(task.model), predictions)
         write_csv([table], task.test_file)
 
 

@@ -14,10 +14,12 @@ from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery.tracking.follower import Follower
+from tunery_trainables.assembly import shortened
 
 SEARCH_SHARE_WITH_REFIT = 0.4  # in a short search nearly every trial is a member, and refits have more rows
 GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
 OVERTIME_SECONDS = 120  # per task, while one has no trial: twice what a late first trial is given
+LOADING_SECONDS = 4
 CLOCK_SECONDS = 2  # the most that a killed run gains
 
 
@@ -117,11 +119,13 @@ def _seconds_to_conclude(task: TaskFolder, budget: float) -> float:
     width = task.data.problem.width
     selected, tested = len(task.selection_rows) * width, len(task.data.frames["test"]) * width
     selection = min(selected / 25_000, 3 + 0.05 * budget)
-    return 1 + selection + (selected + tested) / 15_000_000  # the last is for the few passes over every row
+    # A model that replaces a working one is loaded first.
+    loading = LOADING_SECONDS if task.plan.backbones and task.outcome() else 0
+    return 1 + selection + loading + (selected + tested) / 15_000_000  # the last is for the few passes over every row
 
 
 def _refit(member: Trial, number: int) -> Trial:
     """The member's training as it really went: on a sample if it had one, and as short as its deadline made it."""
-    config = member.config | ({"epochs": member.config["epochs"] * member.share} if "epochs" in member.config else {})
+    config = shortened(member.family, member.config, member.share)
     refit = Trial(member.task, number, member.family, member.backbone, config, member.seed, origin="refit")
     return replace(refit, rows=member.rows, refit_of=member.number)
