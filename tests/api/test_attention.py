@@ -36,7 +36,9 @@ def folder(tiny_backbone, tmp_path_factory):
         members.append({"family": family, "config": config, "backbone": place, "states": [family]})
     columns = Columns(text=("text",), pair="pair", spans=("filler",)).to_dict()
     manifest = {"format": FORMAT, "columns": columns, "members": members, "blend": Blend(weights=(1, 1)).to_dict()}
-    (folder / MANIFEST).write_text(json.dumps(manifest | problem.to_dict() | {"decision": {"name": "argmax"}}))
+    (folder / MANIFEST).write_text(
+        json.dumps(manifest | problem.to_dict() | {"decision": {"name": "argmax"}, "label_values": problem.labels})
+    )
     return folder
 
 

@@ -54,6 +54,7 @@ def stored(tuned, tmp_path):
             "columns": Columns(text=("text",), spans=("word",) * len(rows[0].spans)).to_dict(),
             "kind": fitted.problem.kind,
             "labels": fitted.problem.labels,
+            "label_values": fitted.problem.labels,
             "members": [member] * members,
             "blend": (blend or Blend(weights=(1.0,) * members)).to_dict(),
             "decision": (decision or fitted.problem.default_decision()).to_dict(),
