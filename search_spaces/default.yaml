@@ -21,6 +21,7 @@ refit: false
 # Left out, `models` follow the language, the hardware and the budget.
 families:
   ngram:
+    # loss: hinge  # for classes; otherwise logistic
     words: [1, 2]
     characters: [true, false]
     c: {low: 0.2, high: 50.0, log: true}
