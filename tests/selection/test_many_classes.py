@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from selection.samples import classes
-from tunery.pipeline.supervision import _seconds_to_conclude
+from tunery.pipeline.reserves import _seconds_to_conclude
 from tunery.report.classes import Classes
 from tunery.report.evaluation import Evaluation
 from tunery.selection.calibration import calibrate
@@ -71,7 +71,8 @@ def test_offsets_solved_one_by_one_recover_a_known_bias():
 @pytest.mark.parametrize(("rows", "width"), [(3000, 1000), (5000, 10_000)])
 def test_most_of_a_short_budget_is_left_for_training(rows, width):
     data = SimpleNamespace(problem=classes(width), frames={"test": range(rows)})
-    assert _seconds_to_conclude(SimpleNamespace(selection_rows=range(rows), data=data), 60) < 20
+    task = SimpleNamespace(selection_rows=range(rows), data=data, plan=SimpleNamespace(backbones={}))
+    assert _seconds_to_conclude(task, 60) < 20
 
 
 def test_the_report_lists_the_largest_classes():

@@ -141,6 +141,7 @@ class TrialRun:
                 score=self.metric(targets, progress.predictions),
                 adjusted_score=fmean([*(earlier for earlier, _ in self.done), self.best.adjusted_score]),
                 loss=progress.loss,
+                time=round(time.time(), 3),
             )
             self.trial = replace(self.trial, curve=[*self.trial.curve, point])
             if stop_at is not None and progress.fraction >= stop_at - 0.01:

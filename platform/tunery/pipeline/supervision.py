@@ -8,18 +8,16 @@ from tunery.common.errors import RunFailed
 from tunery.execution.process import Driver
 from tunery.pipeline.conclusion import choose, export_first_model
 from tunery.pipeline.diagnosis import explain_overtime
+from tunery.pipeline.reserves import SEARCH_SHARE_WITH_REFIT, closing_seconds
 from tunery.report.progress import Progress
 from tunery.search.placement import Placement
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
-from tunery.store.task_folder import TaskFolder
 from tunery.tracking.follower import Follower
 from tunery_trainables.assembly import shortened
 
-SEARCH_SHARE_WITH_REFIT = 0.4  # in a short search nearly every trial is a member, and refits have more rows
 GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
 OVERTIME_SECONDS = 120  # per task, while one has no trial: twice what a late first trial is given
-LOADING_SECONDS = 4
 CLOCK_SECONDS = 2  # the most that a killed run gains
 
 
@@ -91,8 +89,7 @@ class Supervisor:
                     raise RunFailed(explain_overtime(task, seconds))
 
     def _closing_seconds(self) -> float:
-        """Kept back for selection, export, the report and MLflow."""
-        return 1 + sum(_seconds_to_conclude(task, self.budget.seconds) for task in self.run.tasks.values())
+        return closing_seconds(self.run, self.budget.seconds)
 
     def _all_have_a_trial(self) -> bool:
         return all(task.has_ended_trial for task in self.run.tasks.values())
@@ -112,16 +109,6 @@ class Supervisor:
             return []
         members = [member for member in choose(self.run, task).members if task.refit_of(member) is None]
         return [_refit(member, number) for number, member in enumerate(members, start=len(trials))]
-
-
-def _seconds_to_conclude(task: TaskFolder, budget: float) -> float:
-    """Selection's work grows with the cells, up to its sample of them, and with the trials that the budget buys."""
-    width = task.data.problem.width
-    selected, tested = len(task.selection_rows) * width, len(task.data.frames["test"]) * width
-    selection = min(selected / 25_000, 3 + 0.05 * budget)
-    # A model that replaces a working one is loaded first.
-    loading = LOADING_SECONDS if task.plan.backbones and task.outcome() else 0
-    return 1 + selection + loading + (selected + tested) / 15_000_000  # the last is for the few passes over every row
 
 
 def _refit(member: Trial, number: int) -> Trial:

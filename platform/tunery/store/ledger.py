@@ -20,6 +20,7 @@ class Point(NamedTuple):
     score: float
     adjusted_score: float  # of the best state so far; higher is better
     loss: float | None
+    time: float | None = None  # since the epoch, which stays true when a trial goes on from a checkpoint
 
 
 @dataclass
