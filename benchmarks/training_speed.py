@@ -26,7 +26,6 @@ from tunery_trainables.examples import Example
 from tunery_trainables.families.finetune import Finetune
 from tunery_trainables.problems.base import Problem
 from tunery_trainables.training import loop as training
-from tunery_trainables.training.steps.base import Labelled
 from tunery_trainables.training.steps.supervised import Supervised
 
 CPU = torch.device("cpu")
@@ -64,7 +63,7 @@ def tunery_loop(backbone: Backbone, problem: Problem, rows: list[Example]) -> tr
 def each_ones_batches(loop: training.Training, rows: np.ndarray) -> dict[str, list[np.ndarray]]:
     """The same rows, batched as each contender would batch them."""
     grouped = get_length_grouped_indices(loop.rows.lengths[rows].tolist(), BATCH, mega_batch_mult=50)
-    some = Labelled(loop.rows.take(rows), loop.objective.train.targets[rows])
+    some = loop.objective.train.take(rows)
     ours = Supervised(loop.objective.problem, loop.config, some).batches(seed=0)
     return {
         "dynamic padding": list(rows.reshape(-1, BATCH)),

@@ -41,7 +41,9 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'tunery' has no attribute {name!r}")
-    return getattr(import_module(f"tunery.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # so that a type checker still refuses an unknown name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tunery' has no attribute {name!r}")
+        return getattr(import_module(f"tunery.{_HOMES[name]}"), name)

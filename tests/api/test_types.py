@@ -37,7 +37,7 @@ def test_no_signature_that_users_call_has_any():
 def test_results_have_the_keys_of_their_types(finished):
     run = tunery.Run(finished.path)
     assert set(run.summary()) == set(Summary.__annotations__)
-    assert set(run.summary()["tasks"][0]) >= set(TaskResult.__annotations__)
+    assert set(run.summary()["tasks"][0]) >= TaskResult.__required_keys__
     assert set(run.trials()[0]) == set(TrialResult.__annotations__)
 
 

@@ -50,6 +50,7 @@ def sweep(tiny_model, tmp_path_factory):
         "number": {"recipes": MEMBERS[:2], "label": "number", "regression": True},
         "single": {"recipes": [TUNED | {"class_weights": {"login": 9}}]},
         "grams": {"recipes": grams},
+        "hinged": {"recipes": [recipe | {"loss": "hinge"} for recipe in grams]},
         "folded": {"recipes": grams, "folds": 3},
         "untested": {"recipes": grams, "folds": 3, "test_share": 0},
         "refitted": {"recipes": grams, "refit": True},
@@ -199,3 +200,10 @@ def test_it_never_overwrites_a_run(sweep, cli):
     before = sweep.task("grams").outcome()
     assert "holds a run already" in cli("compress", sweep.path, "--task", "grams", "--out", sweep.path, code=2).err
     assert sweep.task("grams").outcome() == before
+
+
+def test_a_student_of_support_vector_machines_is_as_sure_as_its_teacher(sweep):
+    rows = tiny.tickets(300, seed=5)
+    models = tunery.load(sweep.path, "hinged"), tunery.compress(sweep.path, task="hinged", quiet=True).model
+    teacher, student = (model.predict_proba(rows).max(axis=1).mean() for model in models)
+    assert student == pytest.approx(teacher, abs=0.03)

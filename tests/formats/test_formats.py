@@ -50,13 +50,29 @@ def test_a_stored_run_resumes_and_its_trials_serve_in_a_new_model(run):
     np.testing.assert_allclose(resumed.model.predict_proba(now), now.filter(like="probability_"), atol=1e-4)
 
 
-def test_a_format_1_model_keeps_the_class_shift_in_its_probabilities(tmp_path):
+def with_class_shift(tmp_path):
     with tarfile.open(Path(__file__).with_name("run-format-1.tar.gz")) as stored:
         stored.extractall(tmp_path, filter="data")
     task = tunery.Run(tmp_path / "run").folder.task()
-    manifest, then = read_json(task.model / MANIFEST), pd.read_csv(task.test_file)
+    manifest = read_json(task.model / MANIFEST)
     manifest["blend"]["rule"]["offsets"] = [0, 0, 3]
     write_json(task.model / MANIFEST, manifest)
+    return task
+
+
+def test_a_format_1_model_keeps_the_class_shift_in_its_probabilities(tmp_path):
+    task = with_class_shift(tmp_path)
+    then = pd.read_csv(task.test_file)
     model, shifted = tunery.load(task.model), then.filter(like="probability_").to_numpy() * np.exp([0, 0, 3])
     np.testing.assert_allclose(model.predict_proba(then), shifted / shifted.sum(axis=1, keepdims=True), atol=1e-3)
     assert model.predict(then) == [model.labels[column] for column in shifted.argmax(axis=1)]
+
+
+def test_compressing_a_format_1_model_moves_its_class_shift_into_the_decision(tmp_path, monkeypatch):
+    monkeypatch.setattr("tunery.api.compressing.mirror_once", lambda *_: None)
+    task = with_class_shift(tmp_path)
+    then, old = pd.read_csv(task.test_file), tunery.load(task.model)
+    new = tunery.compress(task.run, out=tmp_path / "small", budget=20, quiet=True).model
+    share = (then.label == "login").mean()
+    assert new.predict_proba(then)[:, 2].mean() < share + 0.06 < old.predict_proba(then)[:, 2].mean()
+    assert np.mean(np.array(new.predict(then)) == old.predict(then)) > 0.8

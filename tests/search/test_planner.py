@@ -124,13 +124,20 @@ def test_optuna_hears_the_truth_and_hears_it_again_after_a_resume(planned):
 @pytest.mark.parametrize(("family", "cut"), [("finetune", {"share": 0.3}), ("ngram", {"rows": 100})])
 def test_a_shortened_or_sampled_trial_runs_whole_once_there_is_time(family, cut, planned):
     search = searching(planned(families=[family]))
-    first = start(search)
+    first = start(search, 100)
     end(search, first, state="finished", adjusted_score=0.5, estimate=1.0, seconds=1000.0, **cut)
     assert start(search, 10) is None
     whole = start(search, 1e6)
     assert (whole.config, whole.rows, whole.number) == (first.config, None, 1)
     end(search, whole, state="finished", adjusted_score=0.6)
     assert start(search, 1e6).config != first.config
+
+
+def test_a_sample_that_left_time_for_the_starts_is_completed_after_them(planned):
+    search = searching(planned(families=["ngram", "finetune"]))
+    end(search, start(search, 1000), state="finished", adjusted_score=0.5, rows=100)
+    origins = [start(search, 900).origin.split()[0] for _ in search.space.starts]
+    assert origins == ["start"] * (len(origins) - 1) + ["completion"]
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])

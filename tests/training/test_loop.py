@@ -9,11 +9,11 @@ import torch
 import tiny
 from tunery_trainables.classifier import Classifier
 from tunery_trainables.examples import Example
-from tunery_trainables.families.finetune import Finetune, _sample_each
+from tunery_trainables.families.finetune import Finetune
 from tunery_trainables.problems.classification import Classification
 from tunery_trainables.training.optimizer import Group, Optimizer
 from tunery_trainables.training.schedules import Schedule
-from tunery_trainables.training.weighting import class_weights
+from tunery_trainables.training.weighting import class_weights, sample_each
 
 PROBLEM = Classification(tuple(tiny.TOPICS))
 ROWS = [Example("", (text,), PROBLEM.labels.index(label)) for text, label in tiny.tickets(260).values]
@@ -147,7 +147,7 @@ def test_a_head_started_from_the_probe_is_ahead_after_one_step(fitted):
 
 def test_the_heads_probe_sees_every_class_in_its_true_share():
     classes = np.repeat([0, 1, 3], [10_000, 3, 100])
-    sample, stands_for = _sample_each(classes, 50, seed=0)
+    sample, stands_for = sample_each(classes, 50, seed=0)
     assert np.bincount(classes[sample]).tolist() == [50, 3, 0, 50]
     assert np.bincount(classes[sample], stands_for).tolist() == [10_000, 3, 0, 100]
 

@@ -46,7 +46,11 @@ def export(model: ModelSource, out: str | Path, member: int | None = None, task:
         AutoTokenizer.from_pretrained(tuned.backbone.folder, model_max_length=length).save_pretrained(draft)
     if tuned.config.pooling != "cls":
         Progress().warn("Run this model in float32. The layer that takes the mean of its tokens overflows in float16.")
-    if offsets:
+    if not is_single and model.problem.probabilistic:
+        Progress().warn(
+            "A member alone has neither the ensemble's calibration nor its decision. Compress it for those."
+        )
+    elif offsets or (model.manifest["format"] == 1 and any(rule.offsets for rule in rules)):
         Progress().warn("Its scores favour rare classes as tunery's answers do, so they are no true probabilities.")
     if tuned.config.truncation != "head":
         Progress().warn(f"Of a text over {length} tokens, transformers reads the start, where tunery read both ends.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, Protocol, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -137,6 +137,7 @@ class TaskResult(TypedDict):
     members: "list[dict[str, Json]]"
     slices: "list[dict[str, Json]]"
     model: str
+    compression: NotRequired["dict[str, Json]"]
 
 
 class Summary(TypedDict):

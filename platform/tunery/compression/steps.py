@@ -19,6 +19,7 @@ from tunery.execution.fitting import Fold, TaskRows, TrialRequest, TrialRun
 from tunery.pipeline.conclusion import Choice, publish
 from tunery.pipeline.preparation import add_model
 from tunery.report.progress import Progress
+from tunery.selection.calibration import calibrate_for
 from tunery.selection.choose import Selection
 from tunery.selection.estimates import compare
 from tunery.store.export import export_model
@@ -28,6 +29,8 @@ from tunery.store.run_folder import RunFolder, Status
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.assembly import own_parameters, rewriting
 from tunery_trainables.bases.transform import unwrap
+from tunery_trainables.decisions.argmax import Argmax
+from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
 from tunery_trainables.encoders.word_vectors import is_word_vectors
 from tunery_trainables.examples import Example
@@ -40,6 +43,13 @@ TEACHING_SHARE = 0.5  # of the budget, for the ensemble's answers
 def has_validation(source: TaskFolder) -> bool:
     """Over folds, the ensemble has learnt from the validation rows, and so has any model that was made from it."""
     return source.plan.folds == 1 and source.require_outcome()["validation"] is not None
+
+
+def _without_class_shift(source: TaskFolder, members: list[Trial], blend: Blend) -> tuple[Blend, Decision]:
+    """A format-1 blend has the metric's shift in its probabilities. The same answers, from calibrated ones."""
+    predictions: Any = [source.validation_predictions(member) for member in members]
+    found = calibrate_for(source.metric, source.data.problem.targets(source.selection_rows), blend(predictions))
+    return replace(blend, calibration=blend.calibration.then(found)), Argmax.of(-np.array(found.offsets))
 
 
 class Compression:
@@ -59,6 +69,8 @@ class Compression:
         served = Model(source.model)
         # A student learns the ensemble's calibrated probabilities, so the same decision suits it.
         self.seed, self.blend, self.decision = run.manifest["sweep"]["seed"], served.blend, served.decision
+        if served.manifest["format"] == 1 and source.data.problem.classes and source.require_outcome()["validation"]:
+            self.blend, self.decision = _without_class_shift(source, members, served.blend)
         settings = source.plan.settings | {"seeds": 1, "splits": 1, "refit": False}
         plan = replace(source.plan, settings=settings, folds=1, backbones={}, tokens=dict(source.plan.tokens))
         self.task.save_plan(plan, source.data)

@@ -23,6 +23,8 @@ IMITATION = {
     "schedule": "linear",
     "validate_every": None,
     "head": "random",
+    "loss": "logistic",  # a hinge loss would read only the likeliest class
+    "c": 30.0,
 }
 
 

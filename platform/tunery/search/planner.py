@@ -18,10 +18,11 @@ from tunery.store.ledger import Trial
 
 
 def policies_for(sampler: str, seed: int) -> list[Policy]:
+    first: list[Policy] = [Recipes(), Completions(needs_more_time=True)]
     if sampler == "grid":
-        return [Recipes(), Completions(), Grid()]
+        return [*first, Grid(), Completions(needs_more_time=False)]
     reseeds = [Reseeds()] if sampler == "tpe" else []
-    return [Recipes(), Completions(), Starts(), *reseeds, Reweighting(), Tpe(sampler, seed)]
+    return [*first, Starts(), Completions(needs_more_time=False), *reseeds, Reweighting(), Tpe(sampler, seed)]
 
 
 class Planner:
@@ -45,8 +46,12 @@ class Planner:
                     arm = candidate.arm
                     trial = Trial(self.task, number, arm.family, state.backbone(arm), candidate.config, seed)
                     trial.origin, trial.name, trial.params = candidate.origin, candidate.name, candidate.params
-                    return replace(trial, rows=admitted.rows)
+                    return replace(trial, rows=admitted.rows, allowance=_allowance(state))
         return None
+
+
+def _allowance(state: SearchState) -> float:
+    return state.seconds if math.isfinite(state.seconds) else 0.0  # JSON has no infinity
 
 
 def _retry(trial: Trial, state: SearchState, checkpointed: bool) -> Trial | None:
@@ -58,4 +63,6 @@ def _retry(trial: Trial, state: SearchState, checkpointed: bool) -> Trial | None
         return None
     fresh = Trial(trial.task, trial.number, trial.family, trial.backbone, trial.config, trial.seed, trial.origin)
     rows = trial.rows if checkpointed else admitted.rows
-    return replace(fresh, name=trial.name, params=trial.params, crashes=trial.crashes, rows=rows)
+    return replace(
+        fresh, name=trial.name, params=trial.params, crashes=trial.crashes, rows=rows, allowance=_allowance(state)
+    )

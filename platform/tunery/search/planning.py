@@ -99,7 +99,7 @@ def space_of(task: TaskFolder, placement: Placement) -> Space:
 
 def state_of(task: TaskFolder, space: Space, seconds: float = math.inf) -> SearchState:
     backbones = task.plan.backbones
-    return SearchState(space, task.sizes(), task.data.english, backbones, task.max_members, task.trials(), seconds)
+    return SearchState(space, task.sizes(), backbones, task.max_members, task.trials(), seconds)
 
 
 def _workloads(task: TaskFolder, placement: Placement) -> Callable[[str | None], Workload]:

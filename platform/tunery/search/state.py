@@ -15,7 +15,6 @@ class SearchState:
 
     space: Space
     sizes: Sizes
-    english: bool
     backbones: dict[str, str]  # a model's name, and what trials call it
     max_members: int
     ledger: list[Trial]  # refits too

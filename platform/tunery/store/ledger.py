@@ -44,6 +44,7 @@ class Trial:
     gpus: float = 0
     estimate: float = 0.0  # seconds by the family's own formula, for the work that was done
     share: float = 1.0  # of the planned schedule that the deadline left
+    allowance: float = 0.0  # the seconds that it was given, if it had a limit
     started: float = 0.0  # since the epoch
     seconds: float = 0.0
     started_at: float | None = None  # on the budget's clock

@@ -32,6 +32,10 @@ class Calibration:
         logits += np.array(self.offsets or 0, dtype=predictions.dtype)
         return softmax(logits)
 
+    def then(self, second: "Calibration") -> "Calibration":
+        offsets = np.array(self.offsets or 0) / second.temperature + np.array(second.offsets or 0)
+        return Calibration(self.temperature * second.temperature, tuple(offsets.tolist()) if offsets.ndim else ())
+
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Calibration":
         return cls(data["temperature"], tuple(data["offsets"]))

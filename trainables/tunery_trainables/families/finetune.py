@@ -14,8 +14,9 @@ from tunery_trainables.encoders.tokens import Tokens, tokenise
 from tunery_trainables.examples import Example
 from tunery_trainables.family import Cost, Space, State
 from tunery_trainables.preconditions import Given
+from tunery_trainables.problems.base import Problem
 from tunery_trainables.training.config import TrainingConfig
-from tunery_trainables.training.weighting import row_weights
+from tunery_trainables.training.weighting import row_weights, sample_each
 
 if TYPE_CHECKING:
     from torch import nn
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 STEP_SECONDS = 0.005  # Python and kernel launches, whatever the model
 MANY_CLASSES = 5  # from here on, a random head takes much of a short schedule to catch up with a probe
 PROBE_ROWS, PROBE_C = 50, 5.0  # rows per class, and the inverse penalty
+PROTOTYPE_ROWS = 2000  # of all classes together
 LAST_LAYER_SAVING = 0.7  # of a layer, when only the first token's vector is wanted
 
 
@@ -46,6 +48,11 @@ def typical_rate(backbone: Backbone) -> float:
 def typical_epochs(rows: int) -> int:
     """Two, or as many as give a small file about 120 steps."""
     return max(2, min(10, round(2000 / rows)))
+
+
+def prototype_rows(problem: Problem) -> int:
+    """Of each class, to place its prototype and to fit the head."""
+    return max(PROBE_ROWS, PROTOTYPE_ROWS // problem.width)
 
 
 def _has_many_classes(workload: Workload) -> bool:
@@ -97,7 +104,8 @@ class Finetune(NeuralFamily):
         saved = LAST_LAYER_SAVING / workload.backbone.depth if packed and config.pooling == "cls" else 0
         tuned = max(0, 1 - config.frozen - saved)
         probed = min(1, PROBE_ROWS * workload.problem.width / workload.rows) * (config.head == "probe")
-        probed += 3 * (config.head == "prototypes")  # at the start, and at two validations
+        if config.head == "prototypes":  # at the start, and at two validations
+            probed = 3 * min(1, prototype_rows(workload.problem) * workload.problem.width / workload.rows)
         passes = tuned * (3 * config.epochs + probed)  # the backward pass costs two forward ones
         passes += config.frozen * (frozen_passes(workload, config.epochs) if packed else config.epochs)
         overhead = STEP_SECONDS * config.epochs / config.batch_size
@@ -118,16 +126,15 @@ class Finetune(NeuralFamily):
     def warm_up(self, train: "Labelled", seed: int, deadline: float) -> None:
         if self.config.head == "probe" and self._is_classifier():
             classes = train.targets if self.problem.classes else np.zeros(len(train.targets), int)
-            sample, stands_for = _sample_each(classes, PROBE_ROWS if self.problem.classes else 500, seed)
+            sample, stands_for = sample_each(classes, PROBE_ROWS if self.problem.classes else 500, seed)
             weights = stands_for * row_weights(self.config.class_weights, self.problem, train.targets)[sample]
-            sampled = train._replace(rows=train.rows.take(sample), targets=train.targets[sample])
-            self.network.fit_head(sampled, weights / weights.mean(), self.problem, PROBE_C, deadline)
+            self.network.fit_head(train.take(sample), weights / weights.mean(), self.problem, PROBE_C, deadline)
 
     def objective(self, train: "Labelled") -> "Step":
         from tunery_trainables.training.steps.prototypes import Prototypes
 
         if self.config.head == "prototypes" and self._is_classifier():
-            return Prototypes(self.problem, self.config, train, self.network)
+            return Prototypes(self.problem, self.config, train, self.network, prototype_rows(self.problem))
         return super().objective(train)
 
     def encoder(self) -> "Encoder":
@@ -146,13 +153,6 @@ class Finetune(NeuralFamily):
         from tunery_trainables.classifier import Classifier
 
         return isinstance(self.network, Classifier)
-
-
-def _sample_each(classes: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to so many rows of each class, and how many rows each of them stands for."""
-    shuffled, counts = np.random.default_rng(seed).permutation(len(classes)), np.bincount(classes)
-    sample = np.concatenate([shuffled[classes[shuffled] == label][:most] for label in np.flatnonzero(counts)])
-    return sample, np.maximum(counts / most, 1).astype(np.float32)[classes[sample]]
 
 
 FAMILY = Finetune

@@ -37,7 +37,8 @@ class Training:
         """Yields raw scores. A plan that would pass the deadline is shortened, so the rate still decays fully."""
         config = self.config
         steps = planned = math.ceil(config.epochs * self.objective.batches_per_epoch)
-        check_cost = len(validation.rows) / config.batch_size / 3  # in steps: predicting costs a third of training
+        checked_rows = len(validation.rows) + self.objective.rows_before_validation
+        check_cost = checked_rows / config.batch_size / 3  # in steps: predicting costs a third of training
         checks = int(np.clip(VALIDATION_SHARE * planned / check_cost, 2, 10))
         checked, losses, pace = self.done * checks // steps, [], Pace()
         for batch in islice(self.objective.batches(seed), self.done, None):

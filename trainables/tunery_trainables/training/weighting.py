@@ -35,3 +35,10 @@ def row_weights(setting: ClassWeights, problem: Problem, targets: np.ndarray) ->
         return np.ones(len(targets), dtype=np.float32)
     weights = class_weights(setting, problem, targets)[targets]
     return (weights / weights.mean()).astype(np.float32)
+
+
+def sample_each(classes: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to so many rows of each class, and how many rows each of them stands for."""
+    shuffled, counts = np.random.default_rng(seed).permutation(len(classes)), np.bincount(classes)
+    sample = np.concatenate([shuffled[classes[shuffled] == label][:most] for label in np.flatnonzero(counts)])
+    return sample, np.maximum(counts / most, 1).astype(np.float32)[classes[sample]]

@@ -22,6 +22,9 @@ class Labelled(NamedTuple):
     rows: Rows
     targets: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Labelled":
+        return Labelled(self.rows.take(rows), self.targets[rows])
+
 
 class Step(ABC):
     """Which rows make a batch, and their loss. The loop keeps the schedule, the deadline and checkpoints."""
@@ -53,6 +56,11 @@ class Step(ABC):
     def own_parameters(self) -> list[Group]:
         """Those that are trained beside the network's, and are not kept."""
         return []
+
+    @property
+    def rows_before_validation(self) -> int:
+        """How many rows `before_validation` runs the network on, for which the loop keeps time back."""
+        return 0
 
     def before_validation(self, network: Any) -> None:  # noqa: B027
         """Make the network ready to predict."""

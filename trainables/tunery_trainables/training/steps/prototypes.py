@@ -14,6 +14,7 @@ from tunery_trainables.problems.base import Problem
 from tunery_trainables.training.config import TrainingConfig
 from tunery_trainables.training.optimizer import Group
 from tunery_trainables.training.steps.base import Labelled, Step
+from tunery_trainables.training.weighting import sample_each
 
 TEMPERATURE = 0.1
 PROTOTYPE_RATE = 1e-3
@@ -26,10 +27,14 @@ class Prototypes(Step):
     The head takes no part. It is fitted to the tuned vectors before each validation.
     """
 
-    def __init__(self, problem: Problem, config: TrainingConfig, train: Labelled, network: Any) -> None:
+    def __init__(self, problem: Problem, config: TrainingConfig, train: Labelled, network: Any, each: int) -> None:
+        """The prototypes' start and the head read at most `each` rows of a class."""
         super().__init__(problem, config, train)
-        vectors = F.normalize(torch.from_numpy(infer(network.eval().features, train.rows, fast=True)))
-        members = torch.from_numpy(problem.ideal(train.targets)).float()
+        rows, stands_for = sample_each(train.targets, each, seed=0)
+        weights = stands_for * self.weights.cpu().numpy()[rows]
+        self.sample, self.sample_weights = train.take(rows), weights / weights.mean()
+        vectors = F.normalize(torch.from_numpy(infer(network.eval().features, self.sample.rows, fast=True)))
+        members = torch.from_numpy(problem.ideal(self.sample.targets)).float()
         self.prototypes = nn.Parameter(F.normalize(members.T @ vectors).to(self.rows.device))
 
     def loss(self, network: Any, batch: np.ndarray) -> Tensor:
@@ -40,5 +45,9 @@ class Prototypes(Step):
     def own_parameters(self) -> list[Group]:
         return [Group([self.prototypes], PROTOTYPE_RATE, 0.0)]
 
+    @property
+    def rows_before_validation(self) -> int:
+        return len(self.sample.rows)
+
     def before_validation(self, network: Any) -> None:
-        network.fit_head(self.train, self.weights.cpu().numpy(), self.problem, HEAD_C, math.inf)
+        network.fit_head(self.sample, self.sample_weights, self.problem, HEAD_C, math.inf)
