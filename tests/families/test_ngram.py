@@ -169,7 +169,7 @@ def test_texts_are_read_whole_except_by_a_model_of_format_1(family, config):
     np.testing.assert_array_equal(*model.predict(rows[:2]))
 
 
-@pytest.mark.parametrize(("rows", "words_kept"), [(300, 2), (2500, 0)])
+@pytest.mark.parametrize(("rows", "words_kept"), [(300, 2), (1200, 0)])
 def test_what_one_row_alone_says_cannot_be_looked_up(rows, words_kept):
     secret = Example("", ("Жанна Щукина",), 0)
     model, _ = fitted("ngram", HINGE, classes(2), [secret, *keyword_rows(2, rows, 1)], [secret])
@@ -192,3 +192,11 @@ def test_a_forest_of_many_classes_keeps_no_number_for_each_class_in_each_node(mo
     _, last = fitted("forest", {"trees": 20}, classes(300), train, validation)
     assert len(sizes) == 20 and max(sizes) < 20
     assert accuracy(last, validation) > 0.85
+
+
+@pytest.mark.parametrize("characters", [False, True])
+def test_words_that_only_one_row_has_do_not_distort_new_rows(characters):
+    numbers, words = np.random.default_rng(0).integers(10**6, size=(800, 2)), ["awful", "poor", "fair", "good", "great"]
+    rows = [Example("", (f"order {a} item {b} was {words[n % 5]}",), n % 5) for n, (a, b) in enumerate(numbers)]
+    _, last = fitted("ngram", {"characters": characters}, Regression(), rows[:600], rows[600:])
+    assert np.abs(last.predictions[:, 0] - np.arange(200) % 5).mean() < 0.3

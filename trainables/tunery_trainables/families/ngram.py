@@ -21,6 +21,7 @@ from tunery_trainables.training.weighting import WeightedConfig, row_weights
 MOST_WEIGHTS = {"logistic": 2_000_000, "hinge": 8_000_000}
 MANY_CLASSES = 100  # with more, the weights are sparse, and each class keeps its own features
 LONG_TEXT = 100  # tokens, from which on character n-grams take most of the time and add little
+FEW_ROWS, FEW_ROWS_A_CLASS = 1000, 5
 SMALL_FILE = 15_000  # tokens, whose character n-grams take under a tenth of a second
 
 
@@ -79,15 +80,17 @@ class Ngram(Family):
         rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
         self.columns = self._useful_columns(train, rows_with)
         self.idf = (np.log((1 + counts.shape[0]) / (1 + rows_with[self.columns])) + 1).astype(np.float32)
+        self.unknown_idf = np.float32(np.log(1 + counts.shape[0]) + 1)
         self.head = self._fit_head(self._weigh(counts), train, deadline)
         yield Progress(1.0, self.predict(validation), share=self.head.share)
 
     def state(self) -> State:
-        return {"columns": self.columns, "idf": self.idf} | self.head.state() | ({} if self.longest else WHOLE_TEXTS)
+        columns = {"columns": self.columns, "idf": self.idf, "unknown_idf": np.array(self.unknown_idf)}
+        return columns | self.head.state() | ({} if self.longest else WHOLE_TEXTS)
 
     def restore(self, state: State) -> None:
         self.columns, self.idf, self.head = state["columns"], state["idf"], LinearHead.restore(state)
-        self.longest = longest_text(state)
+        self.longest, self.unknown_idf = longest_text(state), np.float32(state.get("unknown_idf", 0))  # 0 in format 1
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         return self.head.predict(self._weigh(self._count(examples)), self.problem)
@@ -98,7 +101,7 @@ class Ngram(Family):
         The exception is single words when rows are scarce, where leaving them out costs up to six points.
         """
         outputs, useful = self.problem.outputs, rows_with > 1
-        if len(train) < max(2000, 200 * outputs):
+        if len(train) < max(FEW_ROWS, FEW_ROWS_A_CLASS * outputs):
             useful[count_ngrams(train, 1, characters=False).indices] = True
         columns = np.flatnonzero(useful)
         if outputs > MANY_CLASSES:
@@ -125,13 +128,21 @@ class Ngram(Family):
         features = counts[:, self.columns]
         if self.config.features == "binary":
             return features.sign()
-        features.data = (1 + np.log(features.data)) * self.idf[features.indices]
-        # Each block gets unit length, or the many character n-grams would drown the words.
-        blocks = counts.shape[1] // BUCKETS
-        rows = np.repeat(np.arange(features.shape[0], dtype=np.int32), np.diff(features.indptr))
-        cells = rows * blocks + (self.columns // BUCKETS).astype(np.int32)[features.indices]
-        features.data /= np.sqrt(np.bincount(cells, features.data**2)).astype(np.float32)[cells]
+        blocks, feature_blocks = counts.shape[1] // BUCKETS, (self.columns // BUCKETS)[features.indices]
+        cells, frequency = _cells(features, feature_blocks, blocks), 1 + np.log(features.data)
+        features.data = frequency * self.idf[features.indices]
+        # Each block gets unit length, or the many character n-grams would drown the words. N-grams that the model
+        # lacks count towards it, or a new row's few known ones would weigh far more than they did in training.
+        size = counts.shape[0] * blocks
+        every = np.bincount(_cells(counts, counts.indices // BUCKETS, blocks), (1 + np.log(counts.data)) ** 2, size)
+        unknown = np.maximum(every - np.bincount(cells, frequency**2, size), 0) * self.unknown_idf**2
+        features.data /= np.sqrt(np.bincount(cells, features.data**2, size) + unknown).astype(np.float32)[cells]
         return features
+
+
+def _cells(matrix: Any, block_of_each: np.ndarray, blocks: int) -> np.ndarray:
+    """A number for the row and the block of each stored value."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)) * blocks + block_of_each
 
 
 FAMILY = Ngram
