@@ -207,3 +207,12 @@ def test_a_student_of_support_vector_machines_is_as_sure_as_its_teacher(sweep):
     models = tunery.load(sweep.path, "hinged"), tunery.compress(sweep.path, task="hinged", quiet=True).model
     teacher, student = (model.predict_proba(rows).max(axis=1).mean() for model in models)
     assert student == pytest.approx(teacher, abs=0.03)
+
+
+def test_a_refitted_run_stays_refitted_in_a_copy(sweep, monkeypatch):
+    monkeypatch.setattr("tunery.api.combining.mirror_once", lambda *_: None)
+    copied, rows = tunery.ensemble(sweep.path, task="refitted", out="copy"), tiny.tickets(20, seed=5)
+    assert copied.summary()["tasks"][0]["refitted"]
+    np.testing.assert_allclose(
+        copied.model.predict_proba(rows), tunery.load(sweep.path, "refitted").predict_proba(rows)
+    )

@@ -1,5 +1,6 @@
 import math
 import shutil
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,8 +9,11 @@ from optuna.trial import TrialState
 
 import tiny
 from tunery.execution.fitting import TrialRequest, TrialRun
+from tunery.execution.searcher import SweepSearcher
+from tunery.execution.task_search import TaskSearch
 from tunery.execution.tuning import task_rows
 from tunery.search import admission, costs
+from tunery.search.placement import Placement
 from tunery.search.planner import Planner, policies_for
 from tunery.search.planning import state_of
 from tunery.search.stopping import should_prune
@@ -243,3 +247,13 @@ def test_a_later_trial_never_gets_a_smaller_sample(planned):
     end(search, first, estimate=1.0, seconds=1000.0)
     assert first.rows is None
     assert start(search, 400) is None
+
+
+def test_a_first_trial_that_cannot_fit_the_budget_gets_the_least_time_that_it_needs(planned):
+    plan = planned(tiny.tickets(8000), families="finetune", near_duplicates=False)
+    slow = Placement(1, 0, None, 1e7, 1e7)
+    capacity = SimpleNamespace(placement=slow, slots=lambda _: 1)
+    searcher = SweepSearcher({plan.task.name: TaskSearch(plan.task, slow, 0)}, capacity, time.time(), 0, [])
+    trial, seconds = searcher._next_trial()
+    whole = searcher.searches[plan.task.name].estimate(replace(trial, rows=None)).total
+    assert 60 < seconds == trial.allowance < whole

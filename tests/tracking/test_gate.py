@@ -119,3 +119,11 @@ def test_rows_of_a_group_that_the_holder_has_seen_are_left_out(model):
     holder = model(made_up(200, noise=0).assign(who=np.arange(200) // 5), group="who", text="text", test_share=0)
     test = made_up(70, seed=2).assign(who=np.arange(70))
     assert not_worse(model(made_up(200, seed=1, noise=0)), holder, test).startswith("On 30 rows")
+
+
+def test_a_grouped_model_is_judged_by_groups_or_not_at_all(model):
+    grouped = model(made_up(200, noise=0).assign(who=np.arange(200) // 5), group="who", text="text", test_share=0)
+    fresh = made_up(60, seed=2)
+    with pytest.raises(PromotionRefused, match="lack the column 'who'"):
+        gate.beats_majority(grouped, rows(fresh))
+    assert len({row.group for row in rows(fresh.assign(who=100 + np.arange(60) // 6)).examples(grouped)}) == 10

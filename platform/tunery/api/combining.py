@@ -114,7 +114,10 @@ def _adopt_trials(task: TaskFolder, source: TaskFolder, selection_places: np.nda
     same_metric = _metric_identity(task) == _metric_identity(source)
     for trial in source.trials():
         if trial.ended and trial.refit_of is None:
-            task.adopt(trial if same_metric else _rescored(trial, source, task.metric), source, reorder)
+            adopted = task.adopt(trial if same_metric else _rescored(trial, source, task.metric), source, reorder)
+            if refit := source.refit_of(trial):
+                # Its own validation predictions are in-sample, and nothing reads them.
+                task.adopt(replace(refit, refit_of=adopted.number), source, reorder)
 
 
 def _metric_identity(task: TaskFolder) -> tuple[str, str | None]:

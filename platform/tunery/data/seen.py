@@ -76,6 +76,16 @@ def columns_with_group(model: Model) -> Columns:
     return replace(model.columns, slices=(column,) if column else ())
 
 
+def groups_with_own(examples: Sequence[Example]) -> list[int]:
+    """The groups of rows that `columns_with_group` read, joined by the user's column as a split would join them."""
+    similar = np.array([example.group for example in examples], np.uint64)
+    if not examples[0].slices:
+        return similar.tolist()
+    values = pd.Series([example.slices[0][1] for example in examples], dtype="str")
+    keys = groups.joined_by_text(groups.named_groups(values, similar), similar)
+    return pd.factorize(keys)[0].tolist()
+
+
 def is_seen(model: Model, examples: Sequence[Example]) -> np.ndarray:
     return is_seen_by_any([model], [examples])
 

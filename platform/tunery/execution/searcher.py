@@ -17,7 +17,7 @@ from tunery.store.retention import discard_spare_weights
 from tunery.store.task_folder import TaskFolder
 
 TEST_MARGIN = 1.2  # on the estimated time to predict the test rows
-FIRST_MODEL_SECONDS = 60.0
+FIRST_MODEL_SECONDS, LONGEST_FIRST_MODEL = 60.0, 1e7
 MOST_CRASHES = 3
 
 
@@ -103,7 +103,8 @@ class SweepSearcher(Searcher):
             if trial is None and all(trial.state == "interrupted" for trial in search.task.trials()):
                 # A late model is worth more than none, so a task's cheapest trial always runs.
                 seconds = max(seconds, FIRST_MODEL_SECONDS)
-                trial = search.next_trial(seconds) or search.next_trial(seconds := math.inf)
+                while (trial := search.next_trial(seconds)) is None and seconds < LONGEST_FIRST_MODEL:
+                    seconds *= 2
             if trial:
                 return trial, seconds
             self.idle.add(search.task.name)

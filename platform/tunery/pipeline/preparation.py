@@ -17,7 +17,7 @@ from tunery.search.planning import first_plan, measure, named_models, space_of
 from tunery.search.short_budget import widen_for_short_budget
 from tunery.search.space import Arm, Space
 from tunery.store.backbones import add_backbone, download, folder_name
-from tunery.store.run_folder import RunFolder, is_run
+from tunery.store.run_folder import FORMAT, RunFolder, is_run
 from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import DEFAULT_BUDGET, Sweep, Task
 from tunery.tracking.addresses import storable
@@ -41,8 +41,10 @@ def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, T
     stored = sweep.model_dump(exclude_unset=True) | {"seed": sweep.seed, "out": None}
     stored["address"] = sweep.address
     stored["tracking_uri"] = storable(sweep.tracking_uri)
+    is_older = False
     if is_run(path):
         run = RunFolder(path)
+        is_older = run.manifest["format"] < FORMAT  # its rows lack those that the split set aside
         run.require_search()
         if differences := _differences(run, sweep, plans, data):
             raise InputError(
@@ -55,7 +57,7 @@ def open_run(path: Path, sweep: Sweep, plans: dict[str, Plan], data: dict[str, T
     for name, task in run.tasks.items():
         plan = task.plan if task.planned else plans[name]
         plan.settings = plans[name].settings
-        task.save_plan(plan, data[name])
+        task.save_plan(plan, data[name], renew_rows=is_older)
     return run
 
 

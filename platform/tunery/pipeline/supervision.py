@@ -17,7 +17,7 @@ from tunery.tracking.follower import Follower
 from tunery_trainables.assembly import shortened
 
 GRACE = 0.07  # of the budget, for trials that overrun, before they are cut off
-OVERTIME_SECONDS = 120  # per task, while one has no trial: twice what a late first trial is given
+OVERTIME_SECONDS = 120  # per task, while one has no trial, or twice what a late first trial was given
 CLOCK_SECONDS = 2  # the most that a killed run gains
 
 
@@ -83,10 +83,16 @@ class Supervisor:
 
     def _limit_overtime(self, seconds: float) -> None:
         """A late model is worth more than none, but a first trial may hang."""
-        if seconds > OVERTIME_SECONDS * len(self.run.tasks):
+        allowed = sum(2 * trial.allowance for trial in self._late_trials())
+        if seconds > max(allowed, OVERTIME_SECONDS * len(self.run.tasks)):
             for task in self.run.tasks.values():
                 if not task.has_ended_trial:
                     raise RunFailed(explain_overtime(task, seconds))
+
+    def _late_trials(self) -> list[Trial]:
+        """First trials that were given more time than the budget had, as nothing quicker could run."""
+        running = [trial for trial in self.run.ledger.trials() if trial.state == "running"]
+        return [trial for trial in running if (trial.started_at or 0) + trial.allowance > self.budget.seconds]
 
     def _closing_seconds(self) -> float:
         return closing_seconds(self.run, self.budget.seconds)

@@ -20,6 +20,7 @@ from tunery_trainables.encoders.backbone import Backbone
 from tunery_trainables.errors import naming_damage
 from tunery_trainables.examples import Example
 from tunery_trainables.family import State
+from tunery_trainables.inputs.columns import find_column
 from tunery_trainables.migration import FORMAT
 from tunery_trainables.model import MANIFEST
 
@@ -73,8 +74,8 @@ class TaskFolder:
     def planned(self) -> bool:
         return (self.path / "plan.json").exists()
 
-    def save_plan(self, plan: Plan, data: "TaskData") -> None:
-        if not self.planned:
+    def save_plan(self, plan: Plan, data: "TaskData", renew_rows: bool = False) -> None:
+        if renew_rows or not self.planned:
             with replacing(self.path / "rows") as draft:
                 data.save(draft)
         write_json(self.path / "plan.json", asdict(plan))
@@ -93,7 +94,11 @@ class TaskFolder:
     def data(self) -> "TaskData":
         from tunery.data.task import TaskData  # brings pandas, which most readers of a run do without
 
-        return TaskData.load(self.path / "rows")
+        data, settings = TaskData.load(self.path / "rows"), self.settings
+        if settings.group and data.group is None:  # format 1 kept this only among the settings
+            data.group = find_column(settings.group, data.frames["train"])
+        data.near_duplicates = data.near_duplicates and settings.near_duplicates
+        return data
 
     @cached_property
     def metric(self) -> Metric:

@@ -41,6 +41,8 @@ def _checked(uri: str) -> str:
 
 def record_address(run: RunFolder, uri: str) -> None:
     """A database's path is kept twice, as it may move with the run or stay behind."""
+    if uri == _checked(f"{SQLITE}{EMBEDDED}") and run.status().mlflow_run_id and logged_to(run) is None:
+        return  # it was logged elsewhere, and this directory's database must not pass for its registry
     record = {"tracking_uri": without_credentials(uri)}
     if file := database_file(uri):
         with suppress(ValueError):  # on another drive
@@ -61,6 +63,17 @@ def logged_to(run: RunFolder) -> str | None:
     places = [*recorded, *(above / EMBEDDED for above in folder.parents)]
     found = next(chain((place for place in places if holds_run(place, run.id)), recorded), None)
     return f"{SQLITE}{found}" if found else None
+
+
+def existing_uri(given: str | None, run: RunFolder | None) -> str:
+    """As `tracking_uri`, but only the user starts a new registry, since it has no holder to be compared with."""
+    uri = tracking_uri(given, run)
+    if run and is_missing(uri) and not named_uri(given):
+        raise InputError(
+            f"Cannot find the registry that {run.path} was logged to. Name it with --tracking-uri, "
+            f"or start a new one with --tracking-uri {SQLITE}{EMBEDDED}."
+        )
+    return uri
 
 
 def is_missing(uri: str) -> bool:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from tunery.common.errors import InputError, PromotionRefused
 from tunery.data.labels import label_key
 from tunery.data.prepare import labelled_examples
-from tunery.data.seen import columns_with_group, is_seen_by_any
+from tunery.data.seen import columns_with_group, group_column, groups_with_own, is_seen_by_any
 from tunery.data.settings import ReadOptions
 from tunery.data.wording import listing
 from tunery.selection.estimates import Comparison, baseline, compare
@@ -39,9 +39,8 @@ class Rows(NamedTuple):
     def examples(self, model: Model) -> list[Example]:
         columns = columns_with_group(model)
         found, _ = labelled_examples(self.source, columns, model.problem, self.label, self.options, self.labels)
-        return (
-            [it._replace(group=group) for it, group in zip(found, self.groups, strict=True)] if self.groups else found
-        )
+        groups = self.groups or groups_with_own(found)
+        return [it._replace(group=group) for it, group in zip(found, groups, strict=True)]
 
 
 def beats_majority(challenger: Model, rows: Rows | None) -> str:
@@ -184,6 +183,11 @@ def _renormalised(shares: np.ndarray) -> np.ndarray:
 def _clean(rows: Rows, models: list[Model]) -> list[list[Example]]:
     """Each model's view of the rows that none of them has seen."""
     views = [rows.examples(models[0])]
+    if (column := group_column(models[0])) and not views[0][0].slices:
+        raise PromotionRefused(
+            f"These rows lack the column {column!r}, so those of groups that the model has seen cannot be left out. "
+            "Add it, or use --force."
+        )
     try:
         views += [rows.examples(model) for model in models[1:]]
     except InputError as error:
