@@ -31,7 +31,7 @@ def test_no_signature_that_users_call_has_any():
     calls += [it for name, it in vars(tunery.Run).items() if inspect.isfunction(it) and not name.startswith("_")]
     calls += [Model.predict, Model.predict_proba, Model.labels.fget]
     assert len(calls) > 14
-    assert [call.__name__ for call in calls if re.search(r"\bAny\b", str(inspect.signature(call)))] == []
+    assert [call.__name__ for call in calls if re.search(r"\bAny\b", inspect.getsource(call).partition(":\n")[0])] == []
 
 
 def test_results_have_the_keys_of_their_types(finished):

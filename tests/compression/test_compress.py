@@ -20,7 +20,7 @@ from tunery.store.run_folder import RunFolder
 from tunery.sweep import dump_sweep
 from tunery_trainables.model import Model
 
-TUNED = {"name": "tuned", "learning_rate": 1e-2, "epochs": 3}
+TUNED = {"name": "tuned", "learning_rate": 1e-2, "epochs": 3, "tune_words": True}
 MEMBERS = [TUNED, {"name": "words", "family": "ngram"}, {"name": "probe", "family": "probe"}]
 SERVE = """
 import json, os, sys

@@ -16,7 +16,7 @@ from tunery_trainables.encoders.backbone import Backbone
 def test_the_driver_plans_the_default_search_without_torch_or_scikit_learn(planned):
     script = f"""
 import sys
-from tunery.search import tuning
+from tunery.execution import tuning
 task = tuning.RunFolder({str(planned().run.path)!r}).task()
 assert tuning.TaskSearch(task, tuning.Placement(1, 0, None, 1e11, 1e11), 0).next_trial(60)
 print([name for name in ("torch", "transformers", "sklearn") if name in sys.modules])

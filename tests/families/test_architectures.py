@@ -46,7 +46,7 @@ def test_a_pretrained_encoder_matches_transformers(architecture, task, tiny_mode
 @every_architecture
 def test_it_is_tuned_restored_and_converted(architecture, task, fit, tiny_model, tiny_backbone):
     problem, train, validation = task("pair")
-    config, backbone = {"learning_rate": 1e-2, "epochs": 8, "tune_words": True}, tiny_backbone(architecture)
+    config, backbone = {"learning_rate": 5e-3, "epochs": 12, "tune_words": True}, tiny_backbone(architecture)
     model, restored = (assemble("finetune", config, problem, backbone) for _ in range(2))
     predictions = fit(model, train, validation)[-1].predictions
     assert np.mean(predictions.argmax(axis=1) == problem.targets(validation)) >= 0.9

@@ -41,13 +41,14 @@ class Slow(Ngram):
 
 
 class Fading(Ngram):
-    """From the fifth trial on, its predictions are noise."""
+    """Always right, until from the fifth trial on its predictions are noise."""
 
     def fit(self, train, validation, seed, deadline):
         (done,) = super().fit(train, validation, seed, deadline)
+        right = self.problem.normalise(self.problem.ideal(self.problem.targets(validation)))
         shuffled = np.random.default_rng(0).permutation(done.predictions)
         for fraction in (0.5, 1):
-            yield Progress(fraction, done.predictions if seed < 4 else shuffled)
+            yield Progress(fraction, right if seed < 4 else shuffled)
 
 
 def errors(targets, predictions):

@@ -30,7 +30,8 @@ def home(tmp_path, monkeypatch):
 
 
 def test_stop_kill_and_resume_repeat_no_work():
-    Path("sweep.yaml").write_text("data: data.csv\nfamilies: [plugins:Slow]\nworkers: 1\ncheckpoint_every: 0.000001")
+    settings = {"families": "plugins:Slow", "workers": 1, "checkpoint_every": 1e-6, "early_stopping": False}
+    Path("sweep.yaml").write_text(json.dumps({"data": "data.csv"} | settings))
     arguments, ledger = ["run", "sweep.yaml", "--trials", 4, "--out", "run"], Ledger(Path("run/ledger.jsonl"))
     Path("HOLD").touch()
 
