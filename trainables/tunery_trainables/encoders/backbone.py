@@ -58,6 +58,7 @@ def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) ->
         raise InputError("its tokenizer has no `tokenizers` form (tokenizer.json)")
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes up when files are missing
         raise InputError("it has no tokenizer files")
+    _check_embeddings(model, tokenizer)
     # By default a checkpoint's old names, such as LayerNorm.gamma, would come back.
     model.save_pretrained(folder, save_original_format=False)
     tokenizer.save_pretrained(folder)
@@ -76,6 +77,17 @@ def stage(name: str, revision: str, model: Any, tokenizer: Any, folder: Path) ->
         uses_types=getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet",
         templates=templates,
     ).save()
+
+
+def _check_embeddings(model: Any, tokenizer: Any) -> None:
+    """A padding token that was added later does no harm, since padding takes the configuration's id."""
+    rows = getattr(model.get_input_embeddings(), "num_embeddings", None)
+    needed = 1 + max(number for number in tokenizer.get_vocab().values() if number != tokenizer.pad_token_id)
+    if rows is not None and needed > rows:
+        raise InputError(
+            f"its tokenizer has {needed:,} tokens, but it has embeddings for only {rows:,}. "
+            "Save it with its own tokenizer, or after `resize_token_embeddings(len(tokenizer))`"
+        )
 
 
 def _starts_with_special(templates: list[list[tuple[int | None, int]]]) -> bool:
