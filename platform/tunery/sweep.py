@@ -13,12 +13,14 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from tunery.common.errors import InputError
-from tunery.data.settings import DataSettings, Names
+from tunery.data import published
+from tunery.data.rasa import is_rasa
+from tunery.data.settings import FILE_FIELDS, YAML_SUFFIXES, DataSettings, Names
 from tunery_trainables.errors import unknown
 
 DEFAULT_BUDGET = 600.0
 SPLIT_MARK = ".split"
-SWEEP_SUFFIXES = (".yaml", ".yml")
+SWEEP_SUFFIXES = YAML_SUFFIXES
 MAX_SWEEP_CHARACTERS = 1_000_000  # with every alias written out
 MAX_SWEEP_DEPTH = 50
 _UNITS = {"h": 3600, "m": 60, "s": 1}
@@ -115,6 +117,9 @@ class Task(DataSettings):
             return str(path.resolve()) if path.exists() or str(model).startswith((".", "~")) else model
 
         task = super().resolve_paths(base).model_copy(deep=True)
+        for field in FILE_FIELDS:  # a bare name is a folder's, unless it is a published task's
+            if (source := getattr(task, field)) and (base / source).is_dir() and not published.named(source):
+                setattr(task, field, str((base / source).absolute()))
         if task.models:
             task.models = located(task.models)
         for recipe in task.recipes:
@@ -171,6 +176,10 @@ class Sweep(Task):
         return self.budget or (float("inf") if counted else DEFAULT_BUDGET)
 
 
+def is_sweep_file(path: Path) -> bool:
+    return path.suffix.lower() in SWEEP_SUFFIXES and not is_rasa(path.expanduser())
+
+
 def load_sweep(file: Path | None, overrides: Mapping[str, Any]) -> Sweep:
     """A sweep file's settings, if there is one, under those given as flags or arguments."""
     if file and (home := str(file.absolute().parent)) not in sys.path:
@@ -193,6 +202,8 @@ def _resolved(settings: Mapping[str, Any], base: Path) -> dict[str, Any]:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    if is_rasa(file):
+        raise InputError(f"{file} is Rasa data, and no sweep file. Write one that starts with `data: {file.name}`.")
     try:
         with file.open("rb") as opened:
             settings = _parse(opened.read(MAX_SWEEP_CHARACTERS + 1))

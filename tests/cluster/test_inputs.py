@@ -47,6 +47,18 @@ def test_files_of_one_name_and_hub_data_sets_arrive_as_the_same_tasks(tmp_path, 
     assert all(Path(task.data).is_relative_to(tmp_path / "head") for task in there.tasks)
 
 
+def test_folders_arrive_as_the_same_tasks(tmp_path, monkeypatch):
+    rows = tiny.tickets(60)
+    datasets.DatasetDict(train=datasets.Dataset.from_pandas(rows)).save_to_disk(tmp_path / "saved")
+    for number, text, label in rows.itertuples():
+        (tmp_path / "texts" / label).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "texts" / label / f"{number}.txt").write_text(text)
+    sweep = Sweep(tasks=[{"data": str(tmp_path / name)} for name in ("saved", "texts")])
+    there = delivered(sweep, tmp_path, monkeypatch)
+    assert fingerprints(there) == fingerprints(sweep)
+    assert all(Path(task.data).is_relative_to(tmp_path / "head") for task in there.tasks)
+
+
 @pytest.mark.skipif("TUNERY_DATA" not in os.environ, reason="needs the published files")
 def test_a_published_task_takes_its_files_along(tmp_path, monkeypatch):
     sweep = Sweep(data="comve-a")

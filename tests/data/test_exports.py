@@ -1,7 +1,5 @@
 """Files as ticket systems, labelling tools and spreadsheets really write them."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,12 +91,6 @@ def test_half_an_emoji(read):
         "cut �",
         "whole 😀",
     ]
-
-
-def test_a_label_studio_export(read):
-    task = {"data": {"text": "hello"}, "annotations": [{"result": [{"value": {"choices": ["greeting"]}}]}]}
-    table = read(json.dumps([task]), "export.json")
-    assert table.to_dict("records") == [{"data.text": "hello", "annotations.result.value.choices": "greeting"}]
 
 
 def test_labels_saved_with_their_row_numbers(tmp_path):

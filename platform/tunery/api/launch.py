@@ -27,7 +27,7 @@ from tunery.search.hardware import Hardware
 from tunery.search.planning import named_models
 from tunery.store.run_folder import RunFolder, Status, clear, is_run, new_path, writing
 from tunery.store.task_folder import Plan
-from tunery.sweep import SWEEP_SUFFIXES, Sweep, load_sweep
+from tunery.sweep import Sweep, is_sweep_file, load_sweep
 from tunery.tracking.addresses import tracking_uri
 from tunery.tracking.follower import Follower
 
@@ -43,7 +43,7 @@ def run(data: TableSource, *, dry_run: bool, quiet: bool = False, **keys: Unpack
 def run(data: TableSource, *, dry_run: bool = False, quiet: bool = False, **keys: Unpack[SweepKeys]) -> Run | DryRun:
     """Search, and build an ensemble for each task. Returns the `Run`, or a dry run's findings as a dict.
 
-    `data` is a sweep file, a data file, a data set's name, a DataFrame or a `datasets` object.
+    `data` is a sweep file, a data file or folder, a data set's name, a DataFrame or a `datasets` object.
     Every sweep key is a keyword argument; `validation` and `test` may be in memory too.
     """
     return launch(data, keys, time.time(), dry_run, quiet)
@@ -131,13 +131,13 @@ def _see_through(supervisor: Supervisor, strict: bool) -> None:
 
 def _sweep(source: Any, settings: Mapping[str, Any]) -> tuple[Sweep, dict[str, Any]]:
     """The sweep, and the tables that were passed in memory."""
-    is_sweep_file = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in SWEEP_SUFFIXES
-    given = {**settings, **({} if is_sweep_file else {"data": source})}
+    is_sweep = isinstance(source, str | os.PathLike) and is_sweep_file(Path(source))
+    given = {**settings, **({} if is_sweep else {"data": source})}
     if "model" in given:
         given["models"] = given.pop("model")
     given = {key: _plain(value) for key, value in given.items() if value is not None}
     in_memory = {key: given.pop(key) for key in TABLE_FIELDS if not isinstance(given.get(key, ""), str)}
-    sweep = load_sweep(Path(source).expanduser() if is_sweep_file else None, given)
+    sweep = load_sweep(Path(source).expanduser() if is_sweep else None, given)
     # Ray itself would take `local` too, and then start without tunery's guard.
     if sweep.address and not re.fullmatch(r"auto|[^/\s]+:\d+", sweep.address):
         raise InputError("--address takes the head's HOST:PORT, or `auto`. Leave it out for a private local Ray.")

@@ -20,6 +20,7 @@ class ReadKeys(TypedDict, total=False):
     quotes: bool | None
     sheet: str | None
     decimal: Literal[".", ","] | None
+    literal_labels: bool | None
 
 
 class HasPath(Protocol):
@@ -32,7 +33,7 @@ class HasPath(Protocol):
 TableSource: TypeAlias = (
     "str | Path | DataFrame | Dataset | DatasetDict | Sequence[object] | Mapping[str, Sequence[object]]"
 )
-"""A file, a Hub or published name, or rows in memory."""
+"""A file, a folder, a Hub or published name, or rows in memory."""
 
 ModelSource: TypeAlias = "str | Path | Model | HasPath"
 """A model, a run, or what `load` takes."""
@@ -52,7 +53,7 @@ class SweepKeys(ReadKeys, total=False):
     labels: Place | None
     validation_labels: Place | None
     test_labels: Place | None
-    label: Column | None
+    label: Column | Sequence[Column] | None
     text: Column | Sequence[Column]
     pair: Column | None
     options: Sequence[Column]
@@ -61,6 +62,7 @@ class SweepKeys(ReadKeys, total=False):
     after: Column | None
     id: Column | None
     group: Column | None
+    split: Column | None
     time: Column | None
     time_format: str | None
     slices: Column | Sequence[Column]

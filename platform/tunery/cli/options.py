@@ -13,6 +13,9 @@ TaskName = Annotated[str | None, Option(help="One task of a run that has several
 TrackingUri = Annotated[str | None, Option(help="MLflow's address. Default: the run's own, or tunery-runs/mlflow.db.")]
 Alias = Annotated[str, Option(help="The alias in the registry.")]
 Label = Annotated[str | None, Option(help="The column to predict, by name or number.")]
+LabelColumns = Annotated[
+    list[str] | None, Option("--label", help="The column to predict, by name or number. Repeat for a column per class.")
+]
 Labels = Annotated[str | None, Option(help="A second file with the labels, by id or by line.")]
 Text = Annotated[list[str] | None, Option(help="A text column. Several are joined.")]
 Pair = Annotated[str | None, Option(help="The column with the second text of a pair.")]
@@ -26,6 +29,7 @@ READING_FLAGS = {
     "quotes": (bool, "Whether quotes enclose cells."),
     "sheet": (str, "The sheet of a workbook."),
     "decimal": (str, "The decimal mark of a target."),
+    "literal_labels": (bool, "Take each label as written, as one class."),
 }
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -23,7 +23,7 @@ Share = float | None
 @shared.reads_files
 def run(
     source: Annotated[str, Argument(metavar="DATA|SWEEP.yaml", help="Labelled rows, or a sweep file.")],
-    label: shared.Label = None,
+    label: shared.LabelColumns = None,
     text: shared.Text = None,
     budget: Annotated[Word, Option(help="Wall time, such as 90s or 1h. Default: 10m.")] = None,
     trials: Annotated[Count, Option(help="Stop after this many trials of a task.")] = None,
@@ -42,6 +42,7 @@ def run(
     extras: Annotated[Words, _about(COLUMNS, "A column that only training reads.", "--extra", "--extras")] = None,
     regression: Annotated[bool | None, _about(COLUMNS, "The label is a number.", "--regression")] = None,
     group: Annotated[Word, _about(SPLITS, "Rows with one value in this column stay in one split.")] = None,
+    split: Annotated[Word, _about(SPLITS, "The column that says train, validation or test, or `none`.")] = None,
     time: Annotated[Word, _about(SPLITS, "A date column: the newest rows are held out.")] = None,
     time_format: Annotated[Word, _about(SPLITS, "The form of its dates, such as %d/%m/%Y.")] = None,
     validation: Annotated[Word, _about(SPLITS, "A file of validation rows.")] = None,

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tunery.cluster.job import HUB_CACHE, PUBLISHED, SWEEP
-from tunery.data import published
+from tunery.data import folders, published
 from tunery.data.published._downloads import Upstream, data_folder
 from tunery.data.settings import FILE_FIELDS, TABLE_FIELDS, ReadOptions, is_hub_name
-from tunery.data.tables import read_table, source_splits
+from tunery.data.tables import is_local, read_table, source_splits
 from tunery.store.backbones import download
 from tunery.sweep import Sweep, Task
 
@@ -55,11 +55,14 @@ class Inputs:
 
     def _with_tables(self, task: dict[str, Any]) -> dict[str, Any]:
         for key in TABLE_FIELDS:  # data first, as a data set may bring the other two
-            if task.get(key) and not Path(task[key]).is_file() and is_hub_name(task[key]):
+            if task.get(key) and not is_local(task[key]) and is_hub_name(task[key]):
                 task |= self._saved_splits(task, key)
         for source in filter(None, map(task.get, FILE_FIELDS)):
             if known := published.named(source):
                 self.files |= {f"{PUBLISHED}/{it.relative_to(data_folder()).as_posix()}": it for it in _fetched(known)}
+            elif Path(source).is_dir():
+                place, files = self._move(Path(source), "data"), folders.files_in(Path(source))
+                self.files |= {f"{place}/{file.relative_to(source).as_posix()}": file for file in files}
             else:
                 self.files[self._move(Path(source), "data")] = Path(source)
         return task

@@ -9,15 +9,16 @@ from typing import Any
 
 import pandas as pd
 
+from tunery.data import escapes
 from tunery.data.files import BLOCK, format_suffix, open_file, read_lines
 from tunery.data.header import SAMPLE_ROWS, Row, column_number, frames, named_header
 from tunery.data.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, take
-from tunery.data.settings import NO_DELIMITER, ReadOptions
+from tunery.data.settings import DELIMITED_SUFFIXES, NO_DELIMITER, ReadOptions
 from tunery_trainables.errors import InputError
 
 _DELIMITERS = "\t;,|@"  # on a tie the earlier wins: decimal commas fit between semicolons, not the reverse
 _UNSPLIT = "\uffff"  # a noncharacter, so that the csv module leaves each line whole
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_IRREGULAR_ROWS = 3  # titles, and a header without a cell for the rows' names
 
 
 def read_delimited(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
@@ -26,19 +27,25 @@ def read_delimited(path: Path, options: ReadOptions, expect: Sequence[str], size
         lines = [line for (line,) in take(([line] for line in read_lines(file)), SAMPLE_ROWS)]
         if lines and "\0" in lines[0].rstrip("\0\n"):
             raise InputError("It is not a text file. Give it the extension of its format, or pass --encoding.")
-        is_table = format_suffix(path) in _TABLE_SUFFIXES
+        is_table = format_suffix(path) in DELIMITED_SUFFIXES
         delimiter = options.delimiter or _choose_delimiter(lines, expect, is_table)
         if delimiter == NO_DELIMITER:
             delimiter = _UNSPLIT
         plain_lines = delimiter == _UNSPLIT and not is_table
         dialect = {"delimiter": delimiter, "skipinitialspace": _is_spaced(lines, delimiter), "strict": True}
         quotes, header = options.quotes, options.header
-        if quotes is None:
+        is_escaped = not plain_lines and quotes is not False and _backslashes_escape(path, options.encoding, dialect)
+        if is_escaped:
+            quotes = True
+        elif quotes is None:
             quotes = not plain_lines and _quotes_enclose(path, options.encoding, dialect)
         if plain_lines and header is None:
             header = named_header(_parse(lines[:1], delimiter), expect) is not None
         file.seek(0)
-        yield from frames(_rows(read_lines(file), quotes, dialect), expect, header, size)
+        standard = escapes.without_backslashes(read_lines(file), delimiter) if is_escaped else read_lines(file)
+        if quotes and not options.literal_labels and escapes.has_quoted_names(lines, delimiter):
+            standard = escapes.without_missing(standard, delimiter)
+        yield from frames(_rows(standard, quotes, dialect), expect, header, size)
 
 
 def _rows(lines: Iterable[str], quotes: bool, dialect: dict[str, Any]) -> Iterator[Row]:
@@ -64,6 +71,8 @@ def _parse(lines: Sequence[str], delimiter: str, quotes: bool = True) -> list[Ro
 
 def _choose_delimiter(lines: Sequence[str], expect: Sequence[str], is_table: bool) -> str:
     """The delimiter that lays bare the header, or else the one that gives the rows one width."""
+    if escapes.has_quoted_names(lines, " "):  # what R's write.table does by default
+        return " "
     headers = {}
     for delimiter in _DELIMITERS:
         for sample in (_parse(lines, delimiter, quotes=False), _parse(lines, delimiter)):
@@ -107,6 +116,26 @@ def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
     """Whether the file was typed with a space after each delimiter, which would hide an opening quote."""
     first = next((line for line in lines if delimiter in line), "")
     return delimiter in ",;" and 0 < first.count(delimiter) == first.count(delimiter + " ")
+
+
+def _backslashes_escape(path: Path, encoding: str | None, dialect: dict[str, Any]) -> bool:
+    """Whether the file is a regular table only if a quote after a backslash is part of its cell."""
+
+    def is_regular(lines: Iterable[str]) -> bool:
+        try:
+            widths = Counter(map(len, filter(None, _rows(lines, True, dialect))))
+        except InputError:
+            return False
+        return widths.total() - max(widths.values(), default=0) <= _IRREGULAR_ROWS
+
+    with open_file(path, encoding=encoding) as file:
+        if not any('\\"' in line for line in read_lines(file)):
+            return False
+        file.seek(0)
+        if is_regular(read_lines(file)):
+            return False
+        file.seek(0)
+        return is_regular(escapes.without_backslashes(read_lines(file), dialect["delimiter"]))
 
 
 def _quotes_enclose(path: Path, encoding: str | None, dialect: dict[str, Any]) -> bool:

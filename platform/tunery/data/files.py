@@ -30,14 +30,16 @@ def _is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def check_size(path: Path) -> None:
-    """Refuse a file that is too large to read whole. A gzip's own note of its size wraps at 4 GiB, so it is counted."""
-    check_whole(path.stat().st_size)
-    if _is_gzipped(path):
+def check_size(*files: Path) -> None:
+    """Refuse files that are too large to read whole. A gzip's own note of its size wraps at 4 GiB, so it is counted."""
+    check_whole(sum(path.stat().st_size for path in files))
+    size, allowed = 0, unpacked_limit(*files)
+    for path in filter(_is_gzipped, files):
         with gzip.open(path) as file:
-            while file.read(BLOCK):
-                check_whole(file.tell())
-                check_growth(file.tell(), unpacked_limit(path))
+            while block := file.read(BLOCK):
+                size += len(block)
+                check_whole(size)
+                check_growth(size, allowed)
 
 
 def read_lines(file: IO[str]) -> Iterator[str]:

@@ -15,6 +15,7 @@ SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
 _USUAL_NAMES = {"text", "label", "id"}
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+_NAME = re.compile(r"(?!(n/?a|nan|none|null)$)[^\W\d].*", re.I)
 
 
 def column_number(name: str) -> int | None:
@@ -38,12 +39,28 @@ def named_header(sample: Sequence[Row], expect: Sequence[str]) -> int | None:
     if hits[best] > 1 or max(map(len, sample)) == 1:
         return best
     # A lone hit may be a mere cell, such as the class `text`.
-    under_titles = all(filled(row) < filled(top[best]) for row in top[:best])
+    under_titles = all(
+        filled(row) < filled(top[best]) or _heads_names(sample[position:], best - position)
+        for position, row in enumerate(top[:best])
+    )
     others = (row for row in sample[best + 1 :] if row != top[best] and len(row) > 1)
     recurs = any(
         names.intersection(name_key(a) for a, b in zip(top[best], row, strict=False) if a == b) for row in others
     )
     return best if under_titles and not recurs else None
+
+
+def _heads_names(rows: Sequence[Row], distance: int) -> bool:
+    """Whether the first row is the upper one of a header of two."""
+    return distance == 1 and _reads_as_names([rows[0], *rows[2:]]) and _reads_as_names(rows[1:])
+
+
+def _stands_over_numbers(rows: Sequence[Row]) -> bool:
+    """Whether the first row has a name in a column that holds nothing but numbers below it."""
+    return len(rows) > 5 and any(
+        _NAME.fullmatch(name.strip()) and all(_NUMBER.fullmatch(cell.strip()) for cell in cells)
+        for name, *cells in zip(*filter(filled, rows), strict=False)
+    )
 
 
 def find_header(sample: Sequence[Row], expect: Sequence[str], header: bool | None) -> int | None:
@@ -61,7 +78,8 @@ def find_header(sample: Sequence[Row], expect: Sequence[str], header: bool | Non
         return first if header else None
     if expect and all(map(str.isdigit, expect)) and any(" " in cell.strip() for cell in sample[first]):
         raise InputError(f"Row {first + 1} may be a header or a row of data. Say which: --header or --no-header.")
-    return first
+    has_two_rows = _stands_over_numbers(sample[first + 1 :]) and _heads_names(sample[first:], 1)
+    return first + 1 if has_two_rows else first
 
 
 def _reads_as_names(rows: Sequence[Row]) -> bool:
@@ -103,16 +121,30 @@ def frames(rows: Iterator[Row], expect: Sequence[str], header: bool | None, size
         names = unique_names([""] * width) if width > 1 else [lone_name(expect)]
         heading, start = None, 0
     else:
-        heading, start = sample[position], position + 1
+        heading, start, unnamed = sample[position], position + 1, []
+        if _has_row_names(heading, [row for row in sample[start:] if filled(row) and row != heading]):
+            unnamed = [""]
         # Spreadsheets pad every row to the widest; a column without a name is kept only if it has cells.
         used = max(map(_used_width, sample[position:]))
-        names = unique_names(heading[:used])
+        names = unique_names([*unnamed, *heading][:used])
     body = chain(sample[start:], rows)
     data = _single_cells(body) if len(names) == 1 else body
-    fitted = _fitted(data, len(names), heading, start + 1)
-    yield pd.DataFrame(list(take(fitted, size)), columns=names, dtype="str")
-    while chunk := list(take(fitted, size)):
+    yield from chunked(_fitted(data, len(names), heading, start + 1), names, size)
+
+
+def chunked(rows: Iterator[Row], names: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
+    """At least one frame, even without rows."""
+    yield pd.DataFrame(list(take(rows, size)), columns=names, dtype="str")
+    while chunk := list(take(rows, size)):
         yield pd.DataFrame(chunk, columns=names, dtype="str")
+
+
+def _has_row_names(heading: Row, rows: Sequence[Row]) -> bool:
+    """R's write.table starts each row with its number or name, and has no cell for those in the header."""
+    if len(rows) < 2 or any(len(row) != len(heading) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
+        return False
+    is_prose = any(" " in row[0] for row in rows) or all(row[1].startswith(" ") for row in rows)
+    return not is_prose and len({row[0] for row in rows}) == len(rows)
 
 
 def _used_width(row: Row) -> int:

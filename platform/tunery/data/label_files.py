@@ -16,7 +16,7 @@ def join_labels(
     """The table with the file's labels in the column `label`: by line if it has one column, else by id."""
     own_id = require_column(id_column, table) if id_column else find_column("id", table)
     # The two files need not share a dialect: a table's labels are often a bare list.
-    options = ReadOptions(encoding=options.encoding)
+    options = ReadOptions(encoding=options.encoding, literal_labels=options.literal_labels)
     labels = read_table(source, options, [label, own_id] if own_id else [label])
     numbered = labels.iloc[:, 0].tolist() == list(map(str, range(len(table))))
     if numbered and not own_id and list(labels.columns[:-1]) == ["column1"] and labels.columns[-1] != "column2":

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tunery.data.limits import MAX_CLASSES
+from tunery.data.no_label import REASONS
 from tunery.data.numbers import parse_numbers
 from tunery.data.wording import listing
 from tunery_trainables.errors import InputError
@@ -28,7 +29,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 def label_key(label: str) -> str:
     """What two spellings of one class share. `Spam ` is `spam` and 1.0 is 1, but 007 is not 7."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    if _ERROR_CELL.fullmatch(key):
+    if _ERROR_CELL.fullmatch(key) or label in REASONS:
         return ""
     key = re.sub(r"^'(?=[=+@-])", "", key)  # as tunery's own CSV files guard a would-be formula
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", key)
@@ -77,11 +78,13 @@ def _natural_order(key: str) -> tuple[float, str]:
     return float(key) if re.fullmatch(r"[-+]?\d+(\.\d+)?", key) else np.inf, key
 
 
+def are_measurements(keys: list[str]) -> bool:
+    return len(keys) > 10 and sum(bool(_FRACTION.fullmatch(key)) for key in keys) > len(keys) / 2
+
+
 def _check_classes(keys: list[str], labels: pd.Series) -> None:
     name, fix = labels.name, "Name another column with --label, or pass --regression for numbers."
-    if several := next((key for key in keys if re.fullmatch(r"""\[(["']).*\1, ?\1.*\1\]""", key)), None):
-        raise InputError(f"Column {name!r} has several labels in one row ({several}). Keep one per row.")
-    if len(keys) > 10 and sum(bool(_FRACTION.fullmatch(key)) for key in keys) > len(keys) / 2:
+    if are_measurements(keys):
         raise InputError(f"Column {name!r} holds numbers such as {listing(keys, 3)}. Pass --regression.")
     if len(keys) > MAX_CLASSES:
         raise InputError(f"Column {name!r} has {len(keys):,} classes; the limit is {MAX_CLASSES:,}. {fix}")

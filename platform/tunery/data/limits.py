@@ -16,13 +16,13 @@ CHUNK_BYTES = 32 * 2**20
 CELL_BYTES = 8  # what even an empty cell takes in memory
 
 
-def unpacked_limit(path: Path) -> int:
-    return max(HARMLESS_BYTES, MAX_GROWTH * path.stat().st_size)
+def unpacked_limit(*files: Path) -> int:
+    return max(HARMLESS_BYTES, MAX_GROWTH * sum(file.stat().st_size for file in files))
 
 
-def memory_limit(path: Path) -> int:
+def memory_limit(*files: Path) -> int:
     """Cells take more room than their text, and Parquet and workbooks store a repeated text once."""
-    return 4 * unpacked_limit(path)
+    return 4 * unpacked_limit(*files)
 
 
 def check_growth(size: int, limit: int) -> None:

@@ -38,14 +38,17 @@ def _row_bytes(path: Path, file: pq.ParquetFile, group: int) -> int:
     texts = [it.path_in_schema for it in columns if it.physical_type == "BYTE_ARRAY" and it.has_dictionary_page]
     with _open(path, metadata=file.metadata, read_dictionary=texts) as coded:
         first = next(coded.iter_batches(1, [group]))  # it comes with the whole dictionaries
-    return 1 + (stored + CELL_BYTES * cells) // facts.num_rows + sum(map(_longest_entry, first.columns))
+    return 1 + (stored + CELL_BYTES * cells) // facts.num_rows + sum(map(longest_entry, first.columns))
 
 
-def _longest_entry(column: pa.Array) -> int:
+def longest_entry(column: pa.Array) -> int:
+    """The most bytes that a cell may take from a dictionary."""
     if isinstance(column, pa.DictionaryArray):
+        if pa.types.is_primitive(column.dictionary.type):
+            return 0
         return pc.max(pc.binary_length(column.dictionary)).as_py() or 0
     if isinstance(column, pa.StructArray):
-        return sum(map(_longest_entry, column.flatten()))
+        return sum(map(longest_entry, column.flatten()))
     if pa.types.is_nested(column.type):
-        return _longest_entry(column.values) * max(1, len(column.values))
+        return longest_entry(column.values) * max(1, len(column.values))
     return 0

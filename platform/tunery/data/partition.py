@@ -15,7 +15,7 @@ from tunery_trainables.inputs.columns import Columns
 from tunery_trainables.inputs.spans import NOT_FOUND
 from tunery_trainables.problems.base import Problem
 
-_TEXT_GROUP = "__text_group__"
+_TEXT_GROUP, _EMPTY = "__text_group__", "__empty__"
 MOST_HELD_OUT = 5000  # pins an accuracy to about a point
 _MOST_LEFT_OUT = 0.25  # of the training rows, for resembling held-out rows
 
@@ -35,10 +35,11 @@ def with_groups(
         keys = groups.joined_by_text(np.concatenate(_own_groups(tables, settings.group, hashes)), similar)
     if columns.spans and (missing := sum(NOT_FOUND in example.spans for example in examples)):
         notices.append(f"A word of {listing(columns.spans)} is not found in the text of {counted(missing)}.")
-    if empty := sum(not any(example.segments) and not example.options for example in examples):
-        notices.append(f"The text is empty in {counted(empty)}.")
+    empty = np.array([not any(example.segments) and not example.options for example in examples])
+    if empty.any():
+        notices.append(f"The text is empty in {counted(empty.sum())}.")
 
-    own = {HASH: hashes, _TEXT_GROUP: similar, GROUP: (keys >> np.uint64(1)).astype(np.int64)}
+    own = {HASH: hashes, _TEXT_GROUP: similar, _EMPTY: empty, GROUP: (keys >> np.uint64(1)).astype(np.int64)}
     pieces = {name: _per_table(values, tables) for name, values in own.items()}
     return [table.assign(**{name: pieces[name][i] for name in own}) for i, table in enumerate(tables)], notices
 
@@ -94,7 +95,7 @@ def partition(
                 else f"A sample of {most:,} of the {len(rows):,} {name} rows is used. Set --{name}-share to use all."
             )
     frames[SPARE] = pd.concat([*spare, left_out])
-    return {name: frame.drop(columns=_TEXT_GROUP) for name, frame in frames.items()}, notices
+    return {name: frame.drop(columns=[_TEXT_GROUP, _EMPTY]) for name, frame in frames.items()}, notices
 
 
 def _sides(pool: pd.DataFrame, problem: Problem, settings: DataSettings, shares: tuple[float, float]) -> np.ndarray:
@@ -117,13 +118,16 @@ def _leave_out(train: pd.DataFrame, held: pd.DataFrame, key: str, kind: str, not
     shared = train[key].isin(held[key])
     if shared.all():
         raise InputError(f"All training rows are {kind} rows too. Hold out rows that training does not have.")
-    if shared.any():
-        notices.append(f"Left {counted(shared.sum())} out of training for occurring among the {kind} rows.")
+    if copies := (shared & ~train[_EMPTY]).sum():
+        notices.append(f"Left {counted(copies)} out of training for occurring among the {kind} rows.")
+    if empty := (shared & train[_EMPTY]).sum():
+        notices.append(f"Left {counted(empty)} out of training for having no text.")
     return train[~shared]
 
 
 def _leaks(frames: dict[str, pd.DataFrame], settings: DataSettings) -> list[str]:
     """What still joins splits that the user fixed, by files or by time."""
+    frames = {name: frame[~frame[_EMPTY]] for name, frame in frames.items()}
     train, validation, test = (frames[name] for name in SPLITS)
     kin = f"a near-duplicate or the {settings.group!r}" if settings.group else "a near-duplicate"
     notices = [

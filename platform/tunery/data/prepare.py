@@ -1,6 +1,8 @@
 """From settings to a task's data: read, label, group and split."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -8,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tunery.data import published, roles
+from tunery.data import label_column, published, roles, split_column
 from tunery.data.hashing import row_hashes
+from tunery.data.label_cells import is_withheld
 from tunery.data.label_files import join_labels
 from tunery.data.labels import choice_problem, class_problem, number_unseen, targets
 from tunery.data.language import is_english
+from tunery.data.no_label import REASONS
 from tunery.data.partition import partition, with_groups
 from tunery.data.settings import DataSettings, ReadOptions
 from tunery.data.splits import SPLITS
@@ -34,10 +38,18 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     sources = _sources(settings, given)
     if known:
         settings = known.settings_under(settings)
-    tables, columns, label, settings = _read(sources, settings)
-
-    problem, notices = _problem(tables["train"], label, columns, settings)
+    notices: list[str] = []
+    tables, columns, label, settings = _read(sources, settings, notices)
     notices += _encoding_notices(tables)
+
+    classes = None if settings.regression else ()
+    tables["train"] = label_column.cleaned(tables["train"], label, columns, classes, settings, notices)
+    problem, found = _problem(tables["train"], label, columns, settings)
+    notices += found
+    for split, table in list(tables.items())[1:]:
+        if label in table:
+            with _in_the(split):
+                tables[split] = label_column.cleaned(table, label, columns, problem.classes or None, settings, notices)
     positives_only = bool(columns.pair) and len(problem.labels) == 1 and "validation" in tables
     if positives_only:  # training will sample its negatives, whose label only the validation rows can give
         both, _ = class_problem(pd.concat([tables["train"][label], tables["validation"][label]]))
@@ -52,7 +64,7 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
         label,
     }
     for split, table in tables.items():
-        if split == "test" and (label not in table or not table[label].str.strip().any()):
+        if split == "test" and (label not in table or is_withheld(table[label], problem.labels)):
             tables[split] = table.assign(**{TARGET: np.nan})
         else:
             table = table[[name for name in table if name in used]]
@@ -84,10 +96,8 @@ def unlabelled_rows(
     source: object, columns: Columns, options: ReadOptions, frames: dict[str, pd.DataFrame], notices: list[str]
 ) -> pd.DataFrame:
     """The source's inputs, without the rows of any split. Only an unlabelled test file itself may be named."""
-    try:
+    with _in_the("unlabelled"):
         table = _aligned(read_table(source, options, columns.inputs), columns, [])[columns.inputs]
-    except InputError as error:
-        raise InputError(f"In the unlabelled data: {error}") from None
     hashes, test = row_hashes(columns.examples(table)), frames["test"]
     is_test_file = test[TARGET].isna().all() and np.array_equal(hashes, test[HASH])
     known = np.isin(hashes, np.concatenate([frames[split][HASH] for split in SPLITS[: 2 if is_test_file else 3]]))
@@ -112,17 +122,25 @@ def labelled_examples(
     source: object,
     columns: Columns,
     problem: Problem,
-    label: str,
+    label: str | Sequence[str],
     options: ReadOptions,
     labels: str | None = None,
 ) -> tuple[list[Example], list[str]]:
     """A labelled table as examples of a trained model's problem, and notices."""
-    table = read_table(source, options, columns.inputs if labels else [*columns.inputs, label])
+    named = [label] if isinstance(label, str) else list(label)
+    label = named[0] if len(named) == 1 else "label"
+    # A model that knows its classes by number needs the numbers, and not the names that a file has for them.
+    by_number = bool(problem.classes) and list(problem.classes) == list(map(str, range(len(problem.classes))))
+    reading = options.model_copy(update={"literal_labels": True}) if by_number else options
+    table = read_table(source, reading, columns.inputs if labels else [*columns.inputs, *named])
     if labels:
-        table = join_labels(table, labels, label, columns.id and find_column(columns.id, table), options)
+        table = join_labels(table, labels, label, columns.id and find_column(columns.id, table), reading)
+    table = label_column.gathered(table, label, named, problem.classes)
     label = roles.resolve(label, table)
-    table = _aligned(table, columns, [])
     notices: list[str] = []
+    table = label_column.cleaned(
+        _aligned(table, columns, []), label, columns, problem.classes or None, options, notices
+    )
     table = _labelled(table, "evaluated", label, columns, problem, options, notices)
     (table,), found = with_groups([table], columns, problem, DataSettings(), to_split=False)
     if problem.classes:
@@ -152,39 +170,54 @@ def _sources(settings: DataSettings, given: Mapping[str, object]) -> dict[str, o
 
 
 def _read(
-    sources: dict[str, object], settings: DataSettings
+    sources: dict[str, object], settings: DataSettings, notices: list[str]
 ) -> tuple[dict[str, pd.DataFrame], Columns, str, DataSettings]:
     """The tables under the training table's column names, and the settings with those names."""
-    label = settings.label or "label"
+    label, named = settings.label_name, settings.label_columns
     expect = roles.named_columns(settings)
     if settings.labels:
-        train = read_table(sources["train"], settings, [it for it in expect if it != label] or ["text"])
-        train = join_labels(train, settings.labels, label, settings.id and roles.resolve(settings.id, train), settings)
+        data = read_table(sources["train"], settings, [it for it in expect if it != label] or ["text"])
+        data = join_labels(data, settings.labels, label, settings.id and roles.resolve(settings.id, data), settings)
     else:
-        train = read_table(sources["train"], settings, [*expect, "text", "label"])
-    if not len(train):
+        data = read_table(sources["train"], settings, [*expect, "text", "label"])
+    if not len(data):
         raise InputError("The data has a header but no rows. Give a file with one row per text.")
-    label = roles.label_column(train, settings)
-    columns = roles.input_columns(train, settings, label)
-    group, time = (name and roles.resolve(name, train) for name in (settings.group, settings.time))
+    named = [roles.resolve(name, data) for name in named] if len(named) > 1 else []
+    data = label_column.gathered(data, label, named)
+    marker = split_column.find(data, settings)
+    unmarked = data if marker is None or find_column(marker, set(expect)) else data.drop(columns=marker)
+    label = roles.label_column(unmarked, settings)
+    columns = roles.input_columns(unmarked, settings, label)
+    group, time = (name and roles.resolve(name, data) for name in (settings.group, settings.time))
 
-    tables = {"train": train}
+    tables = split_column.by_split(data, marker, notices) if marker else {"train": data}
     for split in list(sources)[1:]:
+        if split in tables:
+            notices.append(f"Set aside {counted(len(tables[split]), split + ' row')} of the data, for those given.")
         labels = getattr(settings, f"{split}_labels")
-        table = read_table(sources[split], settings, columns.inputs if labels else [*columns.inputs, label])
+        table = read_table(sources[split], settings, columns.inputs if labels else [*columns.inputs, label, *named])
         if len(table.columns) == 1 and not labels:  # bare texts, which take the name of the only input
             table = read_table(sources[split], settings, columns.inputs)
-        try:
+        with _in_the(split):
             if not len(table):
                 raise InputError("There are no rows. Leave the file out to hold rows out from the data.")
             if labels:
                 table = join_labels(table, labels, label, columns.id, settings)
-            tables[split] = _aligned(table, columns, [label, group])
+            present = named if any(find_column(name, table) for name in named) else []
+            table = label_column.gathered(table, label, present, data[label].unique().tolist())
+            tables[split] = _aligned(split_column.rows_of(split, table, settings), columns, [label, group])
             if split == "validation":
                 require_column(label, tables[split])
-        except InputError as error:
-            raise InputError(f"In the {split} data: {error}") from None
+    tables = {split: tables[split] for split in SPLITS if split in tables}
     return tables, columns, label, settings.model_copy(update={"group": group, "time": time})
+
+
+@contextmanager
+def _in_the(split: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the {split} data: {error}") from None
 
 
 def _aligned(table: pd.DataFrame, columns: Columns, others: list[str | None]) -> pd.DataFrame:
@@ -222,10 +255,13 @@ def _labelled(
     found = targets(table, label, columns, problem, options.decimal)
     missing = np.isnan(found)
     row = "row" if split in ("train", "evaluated") else f"{split} row"
+    reasons = Counter(REASONS.get(cell, "without a label") for cell in table[label][missing].tolist())
+    if missing.all() and reasons.keys() & REASONS.values():
+        counts = " and ".join(f"{counted(count, row)} {reason}" for reason, count in reasons.items())
+        raise InputError(f"There are only {counts}. Label the rows, or have one more annotator decide.")
     if missing.all():
         raise InputError(f"No {row} has a label in column {label!r}. Name another with --label.")
-    if missing.any():
-        notices.append(f"Set aside {counted(missing.sum(), row)} without a label.")
+    notices += [f"Set aside {counted(count, row)} {reason}." for reason, count in reasons.items()]
     return table.assign(**{TARGET: found})[~missing]
 
 

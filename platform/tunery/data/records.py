@@ -8,12 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from tunery.data.files import check_size, open_file, read_lines
-from tunery.data.header import lone_name, unique_names
+from tunery.data import rasa
+from tunery.data.annotations.exports import plain_record
+from tunery.data.files import check_size, format_suffix, open_file, read_lines
+from tunery.data.header import column_number, lone_name, unique_names
 from tunery.data.limits import MAX_LINE_CHARACTERS, check_columns, take
 from tunery.data.settings import ReadOptions
+from tunery.data.split_names import COLUMN, split_of
 from tunery_trainables.errors import InputError
-from tunery_trainables.inputs.columns import cell_text
+from tunery_trainables.inputs.columns import cell_text, name_key
 
 # Numbers stay as they are written, and a raw tab or line break in a string is let through.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
@@ -24,7 +27,7 @@ def read_json(path: Path, options: ReadOptions, expect: Sequence[str], size: int
         return _frames(lambda: _lines(path, options.encoding), expect, size)
     check_size(path)
     with open_file(path, encoding=options.encoding) as file:
-        records = _records(_parse(file.read()))
+        records = _records(_parse(file.read()), expect)
     return _frames(lambda: records, expect, size)
 
 
@@ -37,8 +40,9 @@ def _parse(text: str, first_line: int = 1) -> Any:
 
 
 def _is_json_lines(path: Path, encoding: str | None) -> bool:
+    is_document = format_suffix(path) == ".json"
     with open_file(path, encoding=encoding) as file:
-        if ".json" in path.suffixes and len(file.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+        if is_document and len(file.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
             return False  # a document may be one line
         file.seek(0)
         lines = list(islice(filter(str.strip, read_lines(file)), 2))
@@ -46,7 +50,7 @@ def _is_json_lines(path: Path, encoding: str | None) -> bool:
         first = _decode(lines[0]) if lines else None
     except json.JSONDecodeError:
         return False
-    return len(lines) != 1 or (".json" not in path.suffixes and isinstance(first, dict))
+    return len(lines) != 1 or (not is_document and isinstance(first, dict))
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[Any]:
@@ -56,10 +60,19 @@ def _lines(path: Path, encoding: str | None) -> Iterator[Any]:
                 yield _parse(line.rstrip(), number)
 
 
-def _records(document: Any) -> list[Any]:
-    """The rows of a list, of a list under one key, or of a table in one of pandas' layouts."""
+def _records(document: Any, expect: Sequence[str]) -> list[Any]:
+    """The rows of a list, of a list under one key, of lists by split or by class, or of one of pandas' layouts."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if examples := rasa.json_records(document, expect):
+        return examples
+    if plain_record(document, expect) is not document:  # a single task, as Label Studio puts them in cloud storage
+        return [document]
+    if _is_by_class(document, expect):
+        return [{lone_name(expect): text, "label": label} for label, texts in document.items() for text in texts]
+    if splits := _splits(document):
+        rows = ((name, row) for name, part in splits.items() for row in _named_pairs(_records(part, expect), expect))
+        return [_named(row, expect) | {COLUMN: name} for name, row in rows]
     if {"columns", "data"} <= document.keys():
         names = [next(iter(it.values()), "") if isinstance(it, dict) else str(it) for it in document["columns"]]
         return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in document["data"]]
@@ -75,6 +88,48 @@ def _records(document: Any) -> list[Any]:
     if all(isinstance(it, list) for it in values) and len(set(map(len, values))) == 1:
         return pd.DataFrame(document).to_dict("records")
     return [document]
+
+
+def _is_by_class(document: dict[str, Any], expect: Sequence[str]) -> bool:
+    """Lists of texts under the names of classes. As columns they would be equally long, and not all be texts."""
+    lists = list(document.values())
+    if len(lists) < 2 or not all(isinstance(it, list) and all(isinstance(text, str) for text in it) for it in lists):
+        return False
+    names_columns = any(map(column_number, expect)) or set(map(name_key, expect)) & set(map(name_key, document))
+    if names_columns or all(map(split_of, document)):
+        return False
+    return len(set(map(len, lists))) > 1 or all(map(_are_texts, lists))
+
+
+def _are_texts(cells: list[str]) -> bool:
+    return len(set(cells)) > len(cells) / 2 and any(" " in cell or not cell.isascii() for cell in cells)
+
+
+def _splits(document: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a document that has its rows by split."""
+    named = {key: part for key, part in document.items() if split_of(key) and isinstance(part, list | dict) and part}
+    if len(set(map(split_of, named))) < 2:
+        return {}
+    # Rows under any other name are kept too, so that the name is asked about.
+    return named | {
+        key: it for key, it in document.items() if isinstance(it, list) and it and not isinstance(it[0], str)
+    }
+
+
+def _named(row: Any, expect: Sequence[str]) -> dict[str, Any]:
+    if isinstance(row, list):
+        check_columns(len(row))
+        return dict(zip(unique_names([""] * len(row)), row, strict=True))
+    return row if isinstance(row, dict) else {lone_name(expect): row}
+
+
+def _named_pairs(rows: list[Any], expect: Sequence[str]) -> list[Any]:
+    """Pairs of a text and its label, in either order, as objects."""
+    if not rows or any(map(column_number, expect)) or not all(isinstance(it, list) and len(it) == 2 for it in rows):
+        return rows
+    first, second = (sum(len(cell_text(row[place])) for row in rows) for place in (0, 1))
+    names = [lone_name(expect), "label"]
+    return [dict(zip(names, row if first >= second else row[::-1], strict=True)) for row in rows]
 
 
 def _by_row(columns: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
@@ -100,11 +155,7 @@ def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
 
 def _frames(records: Callable[[], Iterable[Any]], expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
     def rows() -> Iterator[dict[str, str]]:
-        for record in records():
-            if isinstance(record, list):
-                check_columns(len(record))
-                record = dict(zip(unique_names([""] * len(record)), record, strict=True))
-            yield flatten(record if isinstance(record, dict) else {lone_name(expect): record})
+        return (flatten(plain_record(_named(record, expect), expect)) for record in records())
 
     # A key may first appear in the last row, and every chunk must have the same columns.
     keys: dict[str, str] = {}

@@ -1,12 +1,14 @@
 """What each column is for: the settings' names in the table's own spelling, and the text column inferred."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from tunery.data.header import column_number
+from tunery.data.label_sets import is_indicator
 from tunery.data.language import UNSPACED
 from tunery.data.settings import DataSettings
 from tunery.data.wording import listing
@@ -15,6 +17,7 @@ from tunery_trainables.inputs.columns import Columns, find_column, require_colum
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|url)$)|[a-z]I[dD]$")
 _SAMPLE = 2000
+_MOST_NAMED = 10
 
 
 def resolve(name: str, table: pd.DataFrame) -> str:
@@ -29,7 +32,7 @@ def named_columns(settings: DataSettings) -> list[str]:
     """Every column that the settings name."""
     single = [settings.pair, settings.before, settings.after, settings.id, settings.group, settings.time]
     several = [*settings.text, *settings.options, *settings.spans, *settings.slices, *settings.extras]
-    return [name for name in (*several, *single, settings.label) if name]
+    return [name for name in (*several, *single, *settings.label_columns) if name]
 
 
 def label_column(table: pd.DataFrame, settings: DataSettings) -> str:
@@ -39,15 +42,19 @@ def label_column(table: pd.DataFrame, settings: DataSettings) -> str:
             "Name a file of labels with --labels, or the character between text and label with --delimiter."
         )
     if settings.label:
-        return resolve(settings.label, table)
-    if found := find_column("label", table):
+        return resolve(settings.label_name, table)
+    if found := find_column("label", table) or find_column("labels", table):
         return str(found)
     if all(map(column_number, table)):  # no header: the label is the one column that is no text
         sample = _sample(table)
         plain = [name for name in table if _words(sample[name]) < 2]
         if len(plain) == 1:
             return str(plain[0])
-    raise InputError(f"{unknown('label column', 'label', table)} Name it with --label.")
+    remedy = "Name it with --label."
+    if len(ticked := [name for name in table if table[name].nunique() > 1 and is_indicator(table[name])]) > 1:
+        flags = " ".join(f"--label {shlex.quote(name)}" for name in ticked[:_MOST_NAMED])
+        remedy += f" If each class has a column, name them all: {flags}{' ...' * (len(ticked) > _MOST_NAMED)}"
+    raise InputError(f"{unknown('label column', 'label', table)} {remedy}")
 
 
 def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Columns:
@@ -59,7 +66,7 @@ def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Co
 
     text = several(settings.text)
     if not text:
-        taken = {label, *several([name for name in named_columns(settings) if name != settings.label])}
+        taken = {label, *several([name for name in named_columns(settings) if name not in settings.label_columns])}
         free = [name for name in table if name not in taken]
         if found := find_column("text", free):
             text = (found,)
@@ -78,6 +85,11 @@ def input_columns(table: pd.DataFrame, settings: DataSettings, label: str) -> Co
     )
     if label in columns.inputs:
         raise InputError(f"Column {label!r} is both the label and an input. Name another with --label or --text.")
+    if not any(table[name].str.strip().any() for name in columns.inputs):
+        raise InputError(
+            f"Column {columns.inputs[0]!r} is empty in every row. "
+            "Export the rows again with their texts, or name the column that holds them with --text."
+        )
     return columns
 
 

@@ -7,11 +7,24 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-NO_DELIMITER = "none"
+NO_DELIMITER = NO_SPLIT = "none"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 TABLE_FIELDS = ("data", "validation", "test", "unlabelled")
 FILE_FIELDS = (*TABLE_FIELDS, "labels", "validation_labels", "test_labels")
-_FILE_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|gz|zip)$", re.I)
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+YAML_SUFFIXES = (".yaml", ".yml")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+ARROW_SUFFIXES = (".feather", ".arrow", ".arrows", ".ipc")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_SUFFIXES = (
+    *DELIMITED_SUFFIXES,
+    *JSON_SUFFIXES,
+    *YAML_SUFFIXES,
+    *PARQUET_SUFFIXES,
+    *ARROW_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+)
 
 
 def _as_list(value: object) -> object:
@@ -26,7 +39,8 @@ def is_hub_name(source: str, base: Path = Path()) -> bool:
     if source.startswith("hf:"):
         return True
     bare = re.fullmatch(r"(\w[\w-]*)/[\w.-]+(:\w+)?", source)
-    return bare is not None and not _FILE_SUFFIX.search(source) and not (base / bare[1]).exists()
+    is_file_name = source.lower().endswith((*TABLE_SUFFIXES, ".txt", ".gz", ".zip"))
+    return bare is not None and not is_file_name and not (base / bare[1]).exists()
 
 
 class ReadOptions(BaseModel):
@@ -45,6 +59,9 @@ class ReadOptions(BaseModel):
     quotes: bool | None = Field(default=None, description="Whether double quotes enclose cells, or are plain text.")
     sheet: str | None = Field(default=None, description="The sheet of a workbook, by name.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark of a regression target.")
+    literal_labels: bool | None = Field(
+        default=None, description="Take each label as it is written: as one class, even if it looks like several."
+    )
 
     @field_validator("delimiter")
     @classmethod
@@ -79,7 +96,10 @@ class DataSettings(ReadOptions):
     validation_labels: str | None = Field(default=None, description="A second file with the validation labels.")
     test_labels: str | None = Field(default=None, description="A second file with the test labels.")
 
-    label: str | None = Field(default=None, description="The column to predict, by name or number. Default: label.")
+    label: str | list[str] | None = Field(
+        default=None,
+        description="The column to predict, by name or number, or a column of 0 and 1 for each class. Default: label.",
+    )
     text: Names = Field(default=[], description="The text columns, which are joined. Default: the one clear choice.")
     pair: str | None = Field(default=None, description="The column with the second text of a pair.")
     options: Names = Field(default=[], description="The option columns of a multiple choice.")
@@ -88,6 +108,9 @@ class DataSettings(ReadOptions):
     after: str | None = Field(default=None, description="The column with the context after the text.")
     id: str | None = Field(default=None, description="The column that identifies a row, also in a labels file.")
     group: str | None = Field(default=None, description="Rows with one value in this column stay in one split.")
+    split: str | None = Field(
+        default=None, description="The column that says train, validation or test, or `none`. Default: split."
+    )
     time: str | None = Field(default=None, description="A date or number column: the newest rows are held out.")
     time_format: str | None = Field(default=None, description="The form of the time column, such as %d/%m/%Y.")
     slices: Names = Field(default=[], description="Columns whose values each get a score of their own.")
@@ -100,6 +123,24 @@ class DataSettings(ReadOptions):
     near_duplicates: bool = Field(default=True, description="Keep near-duplicate texts in one split.")
     max_rows: int | None = Field(default=None, ge=2, description="Train on a sample of at most this many rows.")
 
+    @field_validator("label")
+    @classmethod
+    def _one_or_several(cls, value: str | list[str] | None) -> str | list[str] | None:
+        if not isinstance(value, list):
+            return value
+        names = list(dict.fromkeys(value))
+        return names if len(names) > 1 else next(iter(names), None)
+
+    @property
+    def label_columns(self) -> list[str]:
+        """Those that the user named."""
+        return [self.label] if isinstance(self.label, str) else self.label or []
+
+    @property
+    def label_name(self) -> str:
+        """Of the one column that holds the labels once they are read."""
+        return self.label if isinstance(self.label, str) and self.label else "label"
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.validation_share + self.test_share >= 1:
@@ -108,6 +149,8 @@ class DataSettings(ReadOptions):
             raise ValueError("a multiple choice needs at least two options columns")
         if self.options and (self.regression or self.pair):
             raise ValueError("options cannot be combined with regression or pair: remove one")
+        if isinstance(self.label, list) and (self.regression or self.options or self.labels):
+            raise ValueError("several label columns cannot be combined with regression, options or labels: name one")
         return self
 
     def resolve_paths(self, base: Path) -> Self:

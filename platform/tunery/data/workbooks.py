@@ -1,20 +1,14 @@
 """Excel and OpenDocument workbooks."""
 
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
-import psutil
 from python_calamine import CalamineError, CalamineWorkbook
 
 from tunery.data.header import SAMPLE_ROWS, Row, frames, named_header
-from tunery.data.limits import MAX_FILE_BYTES, memory_limit
 from tunery.data.settings import ReadOptions
+from tunery.data.trial_load import try_loading
 from tunery_trainables.errors import InputError, unknown
 from tunery_trainables.inputs.columns import cell_text, find_column
 
@@ -43,27 +37,11 @@ def read_workbook(path: Path, options: ReadOptions, expect: Sequence[str], size:
 
 
 def _try_loading(path: Path, sheets: list[str]) -> None:
-    """Load the sheets in a process that can be stopped.
+    """calamine fills the rectangle between a sheet's corner cells, and copies a shared text into each of its cells.
 
-    calamine fills the whole rectangle between a sheet's corner cells, and copies a shared text into each of its cells.
     Neither shows in the file's size, and calamine aborts the process if memory runs out.
     """
-    allowed = min(memory_limit(path), MAX_FILE_BYTES)
-    command = [sys.executable, "-P", "-c", _TRIAL, str(path), *sheets]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
-        try:
-            with suppress(psutil.NoSuchProcess):
-                watched = psutil.Process(trial.pid)
-                while trial.poll() is None and watched.memory_info().rss <= allowed:
-                    time.sleep(0.005)
-        finally:
-            trial.kill()
-    if trial.returncode:
-        raise InputError(
-            f"It cannot be unpacked within {allowed >> 20:,} MiB. "
-            "Delete any stray cells far from the table, or save the table as CSV."
-        )
+    try_loading(_TRIAL, path, sheets, "Delete any stray cells far from the table, or save the table as CSV.")
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str, count: int | None = None) -> list[Row]:

@@ -53,7 +53,7 @@ def protect(sources: Iterable[Path], out: Path | None) -> None:
                 raise InputError(f"Standard output goes to {source}, which is being read. Send it to another file.")
         elif source.is_dir():
             if _lies_in(source, out):
-                raise InputError(f"{out} would be a part of {source}, which holds the model. Choose another --out.")
+                raise InputError(f"{out} would be a part of {source}, which is being read. Choose another --out.")
         elif _is_same(source, out):
             raise InputError(f"Writing {out} would replace {source}, which is being read. Choose another --out.")
 
