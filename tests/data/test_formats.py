@@ -126,6 +126,13 @@ def test_a_table_stays_one_though_its_labels_look_like_fasttext(write):
     )
 
 
+@pytest.mark.parametrize("form", ["__label__{1}", "{0}\t__label__{1}"])
+def test_a_file_of_labels_is_not_fasttext(write, load, rows, form):
+    labels = write("labels.txt", lines(form.format(*row) for row in enumerate(rows.values())))
+    data = load(pd.DataFrame({"text": list(rows), "id": range(30)}), labels=labels)
+    assert data.answers == {text: f"__label__{label}" for text, label in rows.items()}
+
+
 def test_backslashes_escape_only_in_the_quoted_cells_of_a_file_that_needs_it(write):
     spark = 'text,label\n"a \\"b\\"\nc, \\"d\\" \\\\",x\nC:\\temp\\\\a,y\n"",z\n'
     assert table(write("a.csv", spark)) == [['a "b"\nc, "d" \\', "x"], ["C:\\temp\\\\a", "y"], ["", "z"]]
@@ -325,3 +332,13 @@ def test_a_bare_name_is_a_folder_unless_it_is_a_published_task(tmp_path):
     save(tmp_path, {"texts/a/1.txt": "", "claire-a/run.json": "", "sweep.yaml": "data: claire-a\ntest: texts"})
     sweep = load_sweep(tmp_path / "sweep.yaml", {})
     assert (sweep.data, sweep.test) == ("claire-a", str(tmp_path / "texts"))
+
+
+def test_the_command_takes_rasa_data_and_a_label_flag_for_each_class(cli, write, rows):
+    marks = ["train"] * 24 + ["test"] * 6
+    ticked = pd.get_dummies(pd.Series(rows)).reset_index(names="text").assign(part=marks).to_csv(index=False)
+    flags = [word for name in CLASSES for word in ("--label", name)]
+    for arguments in ([write("nlu.yml", rasa(rows))], [write("a.csv", ticked), *flags, "--split", "part"]):
+        (task,) = json.loads(cli("run", *arguments, "--family", "ngram", "--dry-run", "--json").out)["tasks"]
+        assert task["classes"] == CLASSES and sum(task["rows"].values()) == 30
+    assert task["rows"]["test"] == 6

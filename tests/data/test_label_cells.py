@@ -23,6 +23,8 @@ from tunery_trainables.errors import InputError
         ["a", 'c("a", "b")'],
         ["[a]", "[a, b]"],
         ["[3]", "[3, 14]"],
+        ["2", '["0", "1"]'],
+        ["A", '{"CHOICES": ["A", "B"]}'],
         ["a", '{"choices": ["a", "b"]}'],
         ["[0, 1, 0]", "[1, 0, 1]"],
         ["[0. 1.]", "[1. 1.]"],
@@ -153,6 +155,12 @@ def test_unclear_splits_are_refused_and_can_be_ignored(load, labelled, marks, me
     with pytest.raises(InputError, match=f"{message}.*--split none"):
         load(marked)
     assert load(marked, split="none").fingerprints() == load(table).fingerprints()
+
+
+def test_columns_keep_their_numbers(load, rows):
+    marks = ["train"] * 24 + ["val"] * 6
+    table = pd.get_dummies(pd.Series(list(rows.values()))).assign(split=marks, body=list(rows))
+    assert load(table, label=[1, 2, 3], text=5).answers == rows
 
 
 def test_a_column_of_empty_texts_is_named(load, labelled):

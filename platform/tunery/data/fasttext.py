@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from tunery.data.files import open_file, read_lines
-from tunery.data.header import SAMPLE_ROWS, chunked, column_number, lone_name
+from tunery.data.header import SAMPLE_ROWS, chunked, column_number, lone_name, unique_names
+from tunery.data.limits import take
 from tunery.data.settings import ReadOptions
 from tunery_trainables.inputs.columns import cell_text
 
@@ -24,9 +24,13 @@ def is_fasttext(path: Path, options: ReadOptions, expect: Sequence[str]) -> bool
         first = next(lines, "")
         if not _LABEL.search(first) or ("\t" in first and any(map(column_number, expect))):
             return False
-        labels = [_LABEL.findall(line) for line in islice(lines, SAMPLE_ROWS)]
+        sample = [first, *(line for (line,) in take(([line] for line in lines), SAMPLE_ROWS))]
+    labels = list(map(_LABEL.findall, sample))
     in_cells = any("," in label.rstrip(",") for found in labels for label in found)
-    return not in_cells and sum(map(bool, labels)) >= len(labels) / 2
+    # A file of labels has nothing beside them, or an id and a tab.
+    rests = [_LABEL.sub("", line).strip() for line in sample]
+    has_texts = any(" " in rest or not rest.isascii() for rest in rests) or (any(rests) and "\t" not in first)
+    return has_texts and not in_cells and sum(map(bool, labels)) >= len(labels) / 2
 
 
 def read_fasttext(path: Path, options: ReadOptions, expect: Sequence[str], size: int) -> Iterator[pd.DataFrame]:
@@ -36,4 +40,4 @@ def read_fasttext(path: Path, options: ReadOptions, expect: Sequence[str], size:
             for line in read_lines(file)
             if line.strip()
         )
-        yield from chunked(rows, ["label", lone_name(expect)], size)
+        yield from chunked(rows, unique_names(["label", lone_name(expect)]), size)

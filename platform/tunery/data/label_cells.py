@@ -7,11 +7,12 @@ import pandas as pd
 
 from tunery.data.label_sets import label_sets, listed
 from tunery.data.labels import label_key
+from tunery.data.limits import MAX_CLASSES
 from tunery.data.wording import counted, listing
 from tunery_trainables.errors import InputError
 
 _MISSING = {"na", "n/a", "nan", "null", "<na>", "\\n"}
-_PLACEHOLDERS = _MISSING | {"", "-1", "?", "-", "none"}
+_PLACEHOLDERS = _MISSING | {"-1", "?", "-", "none"}
 _TRUTH = {"true": True, "false": False, "yes": True, "no": False, "t": True, "f": False, "1": True, "0": False}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
@@ -24,7 +25,7 @@ def plain_labels(cells: pd.Series, classes: Sequence[str], notices: list[str]) -
 
 def is_withheld(cells: pd.Series, classes: Sequence[str]) -> bool:
     """Whether a test split has only placeholders, such as -1, where its labels would be."""
-    return all(key in _PLACEHOLDERS for key in _keys(cells)) and _keys(cells).isdisjoint(map(label_key, classes))
+    return _keys(cells) <= _PLACEHOLDERS.difference(map(label_key, classes))
 
 
 def _keys(cells: pd.Series) -> set[str]:
@@ -36,7 +37,7 @@ def _rewritten(cells: pd.Series, changes: dict[str, str]) -> pd.Series:
 
 
 def _single_labels(cells: pd.Series, classes: Sequence[str]) -> pd.Series:
-    sets = label_sets(cells.unique().tolist(), classes)
+    sets = label_sets(cells.unique()[: 2 * MAX_CLASSES].tolist(), classes)  # more are refused in any case
     several = cells[cells.isin([cell for cell, labels in sets.items() if len(labels) > 1])]
     if several.empty:
         return _rewritten(cells, {cell: "".join(labels) for cell, labels in sets.items()})

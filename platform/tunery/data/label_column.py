@@ -21,7 +21,7 @@ def gathered(table: pd.DataFrame, label: str, named: Sequence[str], classes: Seq
             return table
         named = classes
     columns = [roles.resolve(name, table) for name in named]
-    return table.drop(columns=columns).assign(**{label: from_columns(table, {name: name for name in columns})})
+    return table.assign(**{label: from_columns(table, {name: name for name in columns})})
 
 
 def cleaned(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tunery.data.labels import are_measurements, label_key
 from tunery_trainables.errors import InputError
-from tunery_trainables.inputs.columns import cell_text
+from tunery_trainables.inputs.columns import cell_text, find_column
 
 _ON, _OFF = {"1", "1.", "true", "yes", "x"}, {"0", "0.", "false", "no", "", "na"}
 _SEPARATORS = "|#,;"
@@ -30,7 +30,7 @@ def listed(cell: str) -> list[str] | None:
         return None
     with suppress(ValueError, RecursionError):
         value = json.loads(cell, parse_int=str, parse_float=str)
-        items = value.get("choices") if isinstance(value, dict) else value
+        items = value.get(find_column("choices", value)) if isinstance(value, dict) else value
         return list(map(cell_text, items)) if isinstance(items, list) else None
     inner = next(part for part in brackets.groups() if part is not None)
     if not re.sub(_QUOTED, "", inner).strip(", \n"):
@@ -46,7 +46,8 @@ def label_sets(cells: Collection[str], classes: Collection[str] = ()) -> dict[st
     known = set(map(label_key, classes))
     unknown = [cell for cell in cells if label_key(cell) not in known]
     sets = {cell: items for cell in unknown if (items := listed(cell)) is not None}
-    if _are_indicators(sets.values()):
+    # Beside a plain 2, the list [0, 1] holds the classes 0 and 1.
+    if all(cell in sets for cell in cells if label_key(cell)) and _are_indicators(sets.values()):
         sets = {cell: [str(n) for n, it in enumerate(items) if label_key(it) in _ON] for cell, items in sets.items()}
     sets |= {cell: items for cell in unknown if len(items := _FASTTEXT.findall(cell)) > 1}
     keys = {cell: key for cell in unknown if cell not in sets and (key := label_key(cell))}

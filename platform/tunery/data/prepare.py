@@ -185,9 +185,8 @@ def _read(
     named = [roles.resolve(name, data) for name in named] if len(named) > 1 else []
     data = label_column.gathered(data, label, named)
     marker = split_column.find(data, settings)
-    unmarked = data if marker is None or find_column(marker, set(expect)) else data.drop(columns=marker)
-    label = roles.label_column(unmarked, settings)
-    columns = roles.input_columns(unmarked, settings, label)
+    label = roles.label_column(data.drop(columns=marker) if marker and not settings.label else data, settings)
+    columns = roles.input_columns(data, settings, label)
     group, time = (name and roles.resolve(name, data) for name in (settings.group, settings.time))
 
     tables = split_column.by_split(data, marker, notices) if marker else {"train": data}

@@ -18,6 +18,7 @@ from tunery.data.split_names import COLUMN, split_of
 from tunery_trainables.errors import InputError
 from tunery_trainables.inputs.columns import cell_text, name_key
 
+_MOST_SPLITS = 12  # more keys such as train_0 and test_1 are the ids of rows
 # Numbers stay as they are written, and a raw tab or line break in a string is let through.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
 
@@ -70,7 +71,7 @@ def _records(document: Any, expect: Sequence[str]) -> list[Any]:
         return [document]
     if _is_by_class(document, expect):
         return [{lone_name(expect): text, "label": label} for label, texts in document.items() for text in texts]
-    if splits := _splits(document):
+    if not _names_columns(document, expect) and (splits := _splits(document)):
         rows = ((name, row) for name, part in splits.items() for row in _named_pairs(_records(part, expect), expect))
         return [_named(row, expect) | {COLUMN: name} for name, row in rows]
     if {"columns", "data"} <= document.keys():
@@ -90,13 +91,16 @@ def _records(document: Any, expect: Sequence[str]) -> list[Any]:
     return [document]
 
 
+def _names_columns(document: dict[str, Any], expect: Sequence[str]) -> bool:
+    return not set(map(name_key, expect)).isdisjoint(map(name_key, document))
+
+
 def _is_by_class(document: dict[str, Any], expect: Sequence[str]) -> bool:
     """Lists of texts under the names of classes. As columns they would be equally long, and not all be texts."""
     lists = list(document.values())
     if len(lists) < 2 or not all(isinstance(it, list) and all(isinstance(text, str) for text in it) for it in lists):
         return False
-    names_columns = any(map(column_number, expect)) or set(map(name_key, expect)) & set(map(name_key, document))
-    if names_columns or all(map(split_of, document)):
+    if any(map(column_number, expect)) or _names_columns(document, expect) or all(map(split_of, document)):
         return False
     return len(set(map(len, lists))) > 1 or all(map(_are_texts, lists))
 
@@ -108,7 +112,7 @@ def _are_texts(cells: list[str]) -> bool:
 def _splits(document: dict[str, Any]) -> dict[str, Any]:
     """The parts of a document that has its rows by split."""
     named = {key: part for key, part in document.items() if split_of(key) and isinstance(part, list | dict) and part}
-    if len(set(map(split_of, named))) < 2:
+    if len(set(map(split_of, named))) < 2 or len(named) > _MOST_SPLITS:
         return {}
     # Rows under any other name are kept too, so that the name is asked about.
     return named | {
