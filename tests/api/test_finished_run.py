@@ -38,6 +38,7 @@ def test_the_folder_holds_no_pickle(finished):
     assert suffixes <= {
         "",
         ".lock",
+        ".yaml",
         ".json",
         ".jsonl",
         ".parquet",

@@ -27,7 +27,7 @@ def write_sweep(home):
     words = [rng.choice(topic) for topic in topics]
     answers = [rng.choice("AB") for _ in words]
     others = rng.choices(words, k=len(words))
-    many = [n % 80 for n in range(1200)]
+    many = [n % 80 for n in range(1200)] + [0] * 1400
     tables = {
         "odd": tickets.assign(
             text=tickets.text + " שלום" * 200,
@@ -38,7 +38,7 @@ def write_sweep(home):
         "many": pd.DataFrame(
             {
                 "text": [f"planted w{(n + (rng.random() < 0.3)) % 80} x{rng.randrange(10**6)}" for n in many],
-                "label": [f"topic number {n}" for n in many],
+                "label": [f"a_long_name_that_only_its_end_tells_from_the_others_{n}" for n in many],
             }
         ),
         "choice": tickets.assign(

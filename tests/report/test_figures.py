@@ -8,8 +8,12 @@ from tunery.report.evaluation import Evaluation, reliability
 from tunery.report.importance import importances
 from tunery.report.plots import Triangle, Triple
 from tunery.report.scales import Scale
+from tunery.report.settings import settings_of
+from tunery.report.timeline import Timeline
+from tunery.report.verdict import why_chosen
 from tunery.report.wording import LONGEST_EXCERPT, excerpt, score
 from tunery.selection.metrics import LIMIT
+from tunery.store.ledger import Trial
 from tunery_trainables.examples import UNSEEN, Example
 from tunery_trainables.problems.classification import Classification
 from tunery_trainables.problems.regression import Regression
@@ -30,9 +34,9 @@ def three():
 
 def test_class_scores_count_an_unseen_class_as_an_error(three):
     assert [(it.label, it.precision, it.recall, it.f1, it.support) for it in Classes(three).scores()] == [
-        ("a", 2 / 3, 2 / 3, 2 / 3, 3),
-        ("b", 1 / 3, 1, 1 / 2, 1),
         ("c", None, 0, 0, 1),
+        ("b", 1 / 3, 1, 1 / 2, 1),
+        ("a", 2 / 3, 2 / 3, 2 / 3, 3),
         ("(unseen class)", None, 0, 0, 1),
     ]
 
@@ -52,7 +56,7 @@ def test_a_huge_matrix_keeps_the_classes_with_errors():
     assert len(confusion.columns) == LARGEST_MATRIX
     assert confusion.columns[-2:] == ["250", "299"]
     assert confusion.rows[-1].counts[-2:] == [2, 1]
-    assert classes.mix_ups() == [("299", "250", 2)]
+    assert classes.mix_ups() == [(299, 250, 2)]
 
 
 def test_mistakes_come_most_confident_first(three):
@@ -127,3 +131,42 @@ def test_an_excerpt_of_a_long_text_keeps_its_span():
 
 def test_an_undefined_score_is_a_dash():
     assert [score(value) for value in (None, LIMIT, float("nan"), 0.5)] == ["–", "–", "–", "0.500"]
+
+
+def test_trials_within_noise_share_the_best_shade():
+    triples = [Triple((1, 1, n), score, "") for n, score in enumerate([0.5, 0.79, 0.795, 0.8], 1)]
+    triangle = Triangle("", "abc", triples, sign=1, noise=0.02)
+    assert [triangle.shade(it) == triangle.shades for it in triples] == [False, True, True, True]
+
+
+def test_settings_tell_what_was_varied_without_enough_trials_for_importance():
+    configs = [{"c": 2.0, "words": 1, "loss": "hinge"}, {"c": 0.5, "words": 1}]
+    varied, fixed = settings_of([Trial("t", 0, "ngram", None, config, 0) for config in configs])
+    assert varied == [("c", "0.5, 2", "2", None), ("loss", "default, hinge", "hinge", None)]
+    assert fixed == {"words": 1}
+
+
+def test_a_timeline_has_a_lane_for_each_worker_and_ends_a_trial_that_was_cut_off():
+    times = [(4, 10, 1), (4, 12, 8), (10, 20, 10), (12, 0, 15)]
+    trials = [
+        Trial("t", n, "ngram", None, {}, 0, started_at=start, ended_at=end, seconds=seconds, node="n")
+        for n, (start, end, seconds) in enumerate(times)
+    ]
+    timeline = Timeline(trials, 30, None)
+    assert [[span.trial.number for span in lane] for lane in timeline.lanes] == [[0, 2], [1, 3]]
+    assert (timeline.first, timeline.last, timeline.lanes[0][0].waited) == (4, 27, 5)
+    assert timeline.hardware() == "On 1 node: 2 trials at a time, with 1 core each."
+
+
+@pytest.mark.parametrize(
+    ("chosen", "sign", "reason"),
+    [
+        ("greedy", 1, "Another leads it by 0.020"),
+        ("greedy", -1, "Another leads it by 0.010"),
+        ("vote", 1, "beat the default (greedy)"),
+        ("best single", 1, "the same as the default (greedy) with fewer members"),
+    ],
+)
+def test_the_chosen_method_has_a_reason(chosen, sign, reason):
+    methods = {"greedy": 0.7, "mean": 0.69, "best single": 0.7, "vote": 0.72}
+    assert reason in why_chosen({"method": chosen, "methods": methods}, sign)

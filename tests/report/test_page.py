@@ -4,22 +4,30 @@ import json
 import re
 import subprocess
 import sys
+import tarfile
+from collections import Counter
 from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+import tiny
+from tunery.report.evaluation import Evaluation
 from tunery.report.lengths import input_lengths
+from tunery.report.noise import noise
 from tunery.report.page import render, write_report
 from tunery.report.search import Search
 from tunery.report.verdict import verdict
+from tunery.report.weaknesses import Weaknesses
 from tunery.store.files import remove
-from tunery.store.ledger import Point
-from tunery.store.run_folder import RunFolder
+from tunery.store.ledger import Point, Trial
+from tunery.store.run_folder import RunFolder, Status
+from tunery.store.task_folder import Fit
 from tunery_trainables.examples import Example
 from tunery_trainables.model import Model
 
@@ -52,7 +60,7 @@ def test_the_page_opens_with_the_verdict_and_keeps_its_sections_in_order(finishe
     run = RunFolder(finished.path)
     text = words(render(run).partition("<main>")[2])
     assert text.startswith(" ".join(verdict(run.task().outcome())))
-    titles = "Leaderboard|Best score over time|Learning curves|Parameter importance|Learning rate against"
+    titles = "Families and models|Settings|Where the time went|Leaderboard|Best score over time|Learning curves"
     titles += "|Class weights against|Members and weights|Precision, recall|Confusion before|true class shares"
     titles += "|Calibration|Input lengths|Most confident mistakes"
     assert re.search(titles.replace("|", ".*"), text)
@@ -110,7 +118,7 @@ def test_three_classes_get_a_triangle_with_every_trial(varied, parts):
 
 
 def test_a_single_trial_says_what_it_cannot_tell(parts):
-    assert "Too few trials to tell" in card(parts["many"], "Parameter importance")
+    assert "no setting was compared" in card(parts["many"], "Settings")
     assert "did not differ" in card(parts["many"], "Class weights against score")
 
 
@@ -161,6 +169,7 @@ def test_a_run_that_was_cut_short_still_gets_a_report(run_copy):
     assert [row[2] for row in table(page, "Leaderboard") if row[0] == "91"] == ["–"]
 
     remove(run.task().path)
+    run.save_status(Status())  # as while it is being planned
     assert "No model was chosen" in render(RunFolder(run_copy))
 
 
@@ -168,6 +177,62 @@ def test_the_share_truncated_is_at_the_members_own_limit(run_copy, tiny_backbone
     file = RunFolder(run_copy).task().model / "model.json"
     member = {"backbone": str(tiny_backbone().folder), "config": {"max_length": 10}}
     manifest = json.loads(file.read_bytes())
-    file.write_text(json.dumps(manifest | {"members": [member] * len(manifest["members"])}))
+    file.write_text(json.dumps(manifest | {"members": [it | member for it in manifest["members"]]}))
     lengths = input_lengths(Model(file.parent), [Example("", ("help " * count,)) for count in (2, 4, 8, 9)])
     assert (lengths.limit, lengths.median, lengths.truncated) == (10, 8, 0.25)
+
+
+def test_a_trial_has_one_score_wherever_it_is_shown(run_copy, cli):
+    run = RunFolder(run_copy)
+    best = Search(run.task()).scored[0]
+    run.ledger.record(replace(best, score=0.1234, adjusted_score=0.9876))
+    page, printed = render(run), cli("leaderboard", run_copy).out
+    assert table(page, "Leaderboard")[0][2] == table(page, "Families and models")[0][1] == "0.988"
+    assert f"trial {best.number}: 0.988" in card(page, "Best score over time")
+    assert "0.988" in printed and "0.123" not in printed + words(
+        page.replace(card(page, "Class weights against score"), "")
+    )
+
+
+def test_the_settings_that_were_varied_are_listed_and_the_plots_have_a_noise_band(varied, parts):
+    trials = [trial for trial in varied.task("odd").trials() if trial.usable]
+    listed = {row[0].partition(":")[0] for row in table(parts["odd"], "Settings")}
+    assert listed == {name for name in trials[0].config if len({str(it.config[name]) for it in trials}) > 1}
+    assert "Never varied: characters false" in words(card(parts["odd"], "Settings"))
+    assert 'class="band"' in card(parts["odd"], "Best score over time")
+
+
+def test_noise_is_two_standard_errors_of_a_paired_difference(planned):
+    task = planned(tiny.tickets(3000), metric="accuracy", families="ngram", near_duplicates=False).task
+    targets, rng, right = task.data.problem.targets(task.selection_rows), np.random.default_rng(0), []
+    trials = [Trial(task.name, number, "ngram", None, {}, 0) for number in range(2)]
+    for trial in trials:
+        right.append(rng.random(len(targets)) < 0.8)
+        task.save_fit(trial, Fit(0, 0, np.arange(len(targets)), np.eye(3)[(targets + ~right[-1]) % 3]))
+    differences = right[0].astype(int) - right[1]
+    assert noise(task, trials) == pytest.approx(2 * differences.std() / len(targets) ** 0.5, rel=0.3)
+    assert noise(task, trials[:1]) is None
+
+
+def test_few_test_rows_are_joined_by_validation_rows_to_find_the_weak_classes(varied, parts):
+    task = varied.task("many")
+    model, rows = Model(task.model), task.data.examples("test") + task.selection_rows
+    weak = Weaknesses.of(task, model, Evaluation.of(task, model.blend, model.decision))
+    true = [model.problem.labels[row.target] for row in rows]
+    served = model.predict([row.segments[0] for row in rows])
+    pairs = Counter(pair for pair in zip(true, served, strict=True) if pair[0] != pair[1])
+    assert [it.rows for it in weak.mix_ups()] == [count for _, count in pairs.most_common(len(weak.mix_ups()))]
+    assert all(pairs[it.actual, it.predicted] == it.rows and it.samples for it in weak.mix_ups())
+    f1 = precision_recall_fscore_support(true, served, labels=sorted(set(true)), zero_division=0)[2]
+    assert [it.score.f1 for it in weak.worst()] == pytest.approx(sorted(f1)[: len(weak.worst())])
+    assert weak.worst()[0].samples[0].example.segments[0] in words(card(parts["many"], "Weakest classes"))
+    assert f"also count {len(task.selection_rows)} validation rows" in words(parts["many"])
+
+
+def test_a_run_of_format_1_gets_a_timeline_and_no_guess_at_a_budget(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "formats/run-format-1.tar.gz") as stored:
+        stored.extractall(tmp_path, filter="data")
+    run = RunFolder(tmp_path / "run")
+    page = render(run)
+    assert card(page, "Where the time went").count('title="trial') == len(run.ledger.trials())
+    assert "--budget" not in page

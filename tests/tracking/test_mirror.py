@@ -73,19 +73,22 @@ def test_each_end_state_is_told_apart_also_after_a_kill(run_copy, client, cli):
 def test_only_a_whole_trial_on_held_out_rows_has_a_validation_score(run_copy, client, changes, score, extent):
     run = RunFolder(run_copy)
     trial, mirror = replace(run.ledger.trials()[0], number=100), Mirror(run, client)
-    for state in (replace(trial, state="running"), replace(trial, **changes)):
+    for state in (replace(trial, state="running", refit_of=changes.get("refit_of")), replace(trial, **changes)):
         run.ledger.record(state)
         mirror.sync()
     (found,) = [it for it in mirrored(client, run_copy, "trial") if it.data.tags["tunery.trial"] == "100"]
     metrics, tags = found.data.metrics, found.data.tags
-    assert {name for name in metrics if "macro_f1" in name} == {f"{score}_macro_f1", f"curve/{score}_macro_f1"}
+    assert {name for name in metrics if "macro_f1" in name} - {"unadjusted_macro_f1"} == {
+        f"{score}_macro_f1",
+        f"curve/{score.removeprefix('partial_')}_macro_f1",
+    }
     assert (metrics["share"], metrics.get("rows")) == (changes.get("share", 1), changes.get("rows"))
     assert (tags["tunery.whole"], tags.get("tunery.extent")) == ("false" if extent else "true", extent)
     assert found.info.run_name.endswith(f"ngram ({extent})" if extent else "ngram")
 
 
 def test_syncing_again_or_after_a_cut_adds_nothing(finished, live, run_copy, client, cli, monkeypatch):
-    for method in ("create_run", "log_batch", "set_terminated", "log_text"):
+    for method in ("create_run", "log_batch", "set_terminated", "log_inputs", "log_artifact"):
         real = getattr(MlflowClient, method)
 
         def cut_off(*arguments, real=real, **options):
@@ -128,6 +131,7 @@ def test_ui_serves_the_runs_on_loopback(finished, tmp_path, cli, monkeypatch):
         address, run = f"http://127.0.0.1:{port}", {"run_id": finished.summary["mlflow_run_id"]}
         assert wait_for(ui, lambda: requests.get(f"{address}/api/2.0/mlflow/runs/get", run).json())["run"]
         assert "<html" in requests.get(address).text
+        assert requests.get(address, headers={"Host": "elsewhere.example"}).status_code == 403
         assert listening_hosts(ui) == {"127.0.0.1"}
         monkeypatch.chdir(finished.home)
         assert "is not free" in cli("ui", "--port", port, code=2).err

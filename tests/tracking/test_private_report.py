@@ -14,5 +14,5 @@ def test_the_report_is_private_in_a_store_that_others_can_read(tmp_path):
     run.report.write_text("a row's text")
     with talking_to(f"sqlite:///{tmp_path}/mlflow.db") as client:
         Mirror(run, client).sync()
-    (copy,) = tmp_path.glob("mlflow-artifacts/**/report.html")
-    assert copy.read_text() == "a row's text" and not copy.stat().st_mode & 0o077
+    copies = tmp_path.glob("mlflow-artifacts/**/report.html")  # the sweep's and the ensemble's
+    assert [(copy.read_text(), copy.stat().st_mode & 0o077) for copy in copies] == [("a row's text", 0)] * 2

@@ -140,6 +140,7 @@ class TaskResult(TypedDict):
     slices: "list[dict[str, Json]]"
     model: str
     compression: NotRequired["dict[str, Json]"]
+    outlook: "dict[str, Json] | None"
 
 
 class Summary(TypedDict):

@@ -10,8 +10,9 @@ from rich.cells import cell_len
 
 from tunery.api.results import Run
 from tunery.common.terminal import printable
-from tunery.report.verdict import verdict
+from tunery.report.verdict import advice, verdict
 from tunery.store.summary import summarise
+from tunery.tracking.links import how_to_open
 
 if TYPE_CHECKING:
     from tunery.tracking.promotion import Promotion
@@ -35,11 +36,14 @@ def print_run(run: Run, as_json: bool) -> None:
             print_leaderboard(run, outcome["name"], TRIALS_AFTER_A_RUN)
             print()
             _print_outcome(outcome)
-        print("", *map(printable, verdict(outcome)), "", sep="\n")
+        print("", *map(printable, verdict(outcome) + advice(outcome)), "", sep="\n")
     for repeat in summary["repeats"]:
         print("{name}: test {metric} {mean:.3f} ± {spread:.3f} over {splits} splits".format(**repeat))
     place = shlex.quote(str(run.path)) + (" --task TASK" if len(run.folder.tasks) > 1 else "")
-    print(f"Run folder: {run.path}\nNext: tunery promote {place} --name NAME")
+    print(f"Run folder: {run.path}\nReport: {run.folder.report}")
+    if summary["mlflow_run_id"] and (link := how_to_open(run.folder, summary["mlflow_run_id"])):
+        print(f"MLflow: {link}")
+    print(f"Next: tunery promote {place} --name NAME")
 
 
 def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> None:
@@ -48,14 +52,13 @@ def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> No
         shown = [trial for rank, trial in enumerate(trials) if rank < (most or len(trials)) or trial["weight"]]
         print(f"{folder.name}: trials by validation {folder.plan.metric}, adjusted for class bias")
         _print_table(
-            ["trial", "model", "state", "score", "adjusted", "weight", "seconds", "parameters"],
+            ["trial", "model", "state", "validation", "weight", "seconds", "parameters"],
             [
                 [
                     trial["trial"],
                     trial["title"],
                     trial["state"] + (f" ({trial['extent']})" if trial["extent"] else ""),
-                    _cell(trial["validation"]) + ("" if trial["spread"] is None else f" ± {trial['spread']:.3f}"),
-                    trial["adjusted"],
+                    _cell(trial["adjusted"]) + ("" if trial["spread"] is None else f" ± {trial['spread']:.3f}"),
                     f"{trial['weight']:.2f}" if trial["weight"] else "",
                     round(trial["seconds"]),
                     " ".join(f"{name}={_short(value)}" for name, value in trial["config"].items()),
@@ -80,11 +83,12 @@ def print_promotion(promotion: "Promotion", as_json: bool) -> None:
 
 def _print_outcome(outcome: dict[str, Any]) -> None:
     single = outcome["best_single"]
+    # The estimates are of the ways to choose, so they name no trial: a trial has its one score above.
     _print_table(
-        [outcome["metric"], "validation (cross-validated, used for selection)", "test"],
+        [outcome["metric"], "estimate (selection, cross-validated)", "test"],
         [
-            [f"ensemble ({outcome['method']})", outcome["validation"], outcome["test"]],
-            [f"best single (trial {single['trial']})", single["validation"], single["test"]],
+            [f"the model ({outcome['method']})", outcome["validation"], outcome["test"]],
+            ["always the best single trial", single["validation"], single["test"]],
         ],
     )
     if outcome["slices"]:

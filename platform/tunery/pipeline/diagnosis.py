@@ -1,19 +1,21 @@
 """What a user should be told about how the search went."""
 
-import math
+import platform
+import re
 from itertools import groupby
+from pathlib import Path
 
 from tunery.common.budget import Budget, spell
+from tunery.data.wording import counted
+from tunery.pipeline.outlook import assess
 from tunery.report.progress import Progress
-from tunery.search import costs
+from tunery.search.hardware import local_cores
 from tunery.search.placement import Placement
-from tunery.search.planning import space_of
-from tunery.search.space import Candidate
+from tunery.search.space import searched_families
+from tunery.store.review import Outlook, save_review
 from tunery.store.run_folder import RunFolder
-from tunery.store.task_folder import Sizes, TaskFolder
+from tunery.store.task_folder import TaskFolder
 from tunery_trainables.family import get_family
-
-START_UP_SECONDS = 30
 
 
 def explain_failure(task: TaskFolder) -> str:
@@ -39,18 +41,21 @@ def explain_overtime(task: TaskFolder, seconds: float) -> str:
 
 
 def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progress, cut_short: bool) -> list[str]:
-    """Give the run's warnings, and return those that are faults."""
-    faults = []
+    """Give the run's warnings, write down its outlook, and return those that are faults."""
+    faults, outlooks = [], {}
     for name, task in run.tasks.items():
         prefix = f"{name}: " if len(run.tasks) > 1 else ""
         failed = sorted((trial for trial in task.trials() if trial.state == "failed"), key=task.describe)
         for kind, group in groupby(failed, task.describe):
             trials = list(group)
             faults.append(f"{prefix}{len(trials)} trial(s) of {kind} failed: {trials[0].error}")
-        for note in [] if cut_short else _left_out(task, placement):
-            progress.warn(prefix + note)
+        if any(trial.usable for trial in task.trials()):
+            outlooks[name] = _outlook(run, task, placement, budget, cut_short)
+            for note in _left_out(task, outlooks[name]):
+                progress.warn(prefix + note)
         if (outcome := task.outcome()) and task.settings.refit and not outcome["refitted"]:
             progress.warn(f"{prefix}The refit did not finish, so it is not used. Resume with a larger --budget.")
+    save_review(run, None if run.manifest["sweep"]["address"] else _machine(), outlooks)
     for fault in faults:
         progress.warn(fault)
     if budget.used() > 1.1 * budget.seconds and any(t.ended_at > budget.seconds for t in run.ledger.trials()):
@@ -58,25 +63,27 @@ def review(run: RunFolder, placement: Placement, budget: Budget, progress: Progr
     return faults
 
 
-def _left_out(task: TaskFolder, placement: Placement) -> list[str]:
-    """Recipes and fine-tuning for which the budget had no room, with a budget that would."""
-    trials = [trial for trial in task.trials() if trial.ended]
-    if not trials or len(trials) >= (task.settings.trials or math.inf):
+def _outlook(run: RunFolder, task: TaskFolder, placement: Placement, budget: Budget, cut_short: bool) -> Outlook:
+    if cut_short:
+        return Outlook(True, "The search did not get to its end, so resuming it may help.")
+    return assess(run, task, placement, budget)
+
+
+def _left_out(task: TaskFolder, outlook: Outlook) -> list[str]:
+    """Recipes, or else fine-tuning, for which the budget had no room."""
+    if not outlook.budget or outlook.trials:
         return []
-    space, tried = space_of(task, placement), {trial.origin for trial in trials}
-    missed = {f"The recipe {recipe.name}": [recipe] for recipe in space.recipes if recipe.origin not in tried}
-    if not any(get_family(trial.family).anytime for trial in trials):
-        missed["Fine-tuning"] = [start for start in space.starts if get_family(start.arm.family).anytime]
-    notes = []
-    for what, candidates in missed.items():
-        if candidates:
-            seconds = min(_least_seconds(candidate, task.sizes()) for candidate in candidates)
-            enough = 60 * math.ceil((1.5 * seconds + START_UP_SECONDS + max(t.ended_at for t in trials)) / 60)
-            notes.append(f"{what} did not fit into the time. About --budget {spell(enough)} would have room for it.")
-    return notes
+    ended = [trial for trial in task.trials() if trial.ended]
+    names = {trial.name for trial in ended}
+    missed = [f"The recipe {recipe.name}" for recipe in task.settings.recipes if recipe.name not in names]
+    tuning = {family for family in searched_families(task.settings) if get_family(family).anytime}
+    if not missed and tuning and not any(trial.family in tuning for trial in ended):
+        missed = ["Fine-tuning"]
+    return [f"{what} did not fit into the time. Resume with --budget {outlook.budget}." for what in missed]
 
 
-def _least_seconds(candidate: Candidate, sizes: Sizes) -> float:
-    estimate = costs.by_formula(candidate.arm, candidate.config, sizes)
-    share = 1 if candidate.name else min(1, 2 * costs.least_share(candidate.config, sizes.train))
-    return estimate._replace(training=estimate.training * share).total
+def _machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    found = re.search(r"^model name\s*: (.+)", cpuinfo.read_text(), re.M) if cpuinfo.exists() else None
+    processor = found[1] if found else platform.processor() or platform.machine()
+    return f"{counted(local_cores(), 'core')} of {' '.join(processor.split())}"

@@ -20,6 +20,7 @@ class ClassScore(NamedTuple):
     predicted: int
     support: int
     predicted_before: int
+    target: int
 
     @property
     def precision(self) -> float | None:
@@ -46,8 +47,8 @@ class Confusion(NamedTuple):
 
 
 class MixUp(NamedTuple):
-    actual: str
-    predicted: str
+    actual: int
+    predicted: int
     rows: int
 
 
@@ -62,10 +63,15 @@ class Classes:
         self._hits, self._predicted, self._support = self._tally(self.after)
 
     def scores(self) -> list[ClassScore]:
-        """The largest class first, and unseen ones last. Of very many classes, the largest."""
-        columns = self._hits, self._predicted, self._support, self._tally(self.before)[1]
-        order = self._largest(range(self.width), MOST_LISTED) + self._largest(self._unseen, MOST_LISTED)
-        return [ClassScore(self.label(n), *(column[n] for column in columns)) for n in order]
+        """By F1, the worst first, and unseen classes last. Of very many classes, the worst."""
+        hits, predicted, support, before = self._hits, self._predicted, self._support, self._tally(self.before)[1]
+        order = sorted(range(self.width), key=self._weakness)[:MOST_LISTED] + self._largest(self._unseen, MOST_LISTED)
+        return [ClassScore(self.label(n), hits[n], predicted[n], support[n], before[n], n) for n in order]
+
+    def _weakness(self, n: int) -> tuple[bool, float, int]:
+        """Of equals, the larger class costs more. One without rows has no score to speak of."""
+        f1 = 2 * self._hits[n] / max(1, self._predicted[n] + self._support[n])
+        return not self._support[n], f1, -self._support[n]
 
     def confusion(self, decisions: np.ndarray) -> Confusion:
         """Of very many classes, those that have the most errors."""
@@ -81,7 +87,7 @@ class Classes:
         wrong = np.column_stack([self.targets, self.after])[self.targets != self.after]
         pairs, counts = np.unique(wrong, axis=0, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[:MOST_MIX_UPS]
-        return [MixUp(self.label(pairs[n, 0]), self.label(pairs[n, 1]), int(counts[n])) for n in commonest]
+        return [MixUp(int(pairs[n, 0]), int(pairs[n, 1]), int(counts[n])) for n in commonest]
 
     def _largest(self, classes: Iterable[int], most: int) -> list[int]:
         return sorted(classes, key=lambda n: -self._support[n])[:most]

@@ -23,7 +23,7 @@ def importances(configs: Sequence[dict[str, Any]], adjusted_scores: Sequence[flo
     ranks = pd.Series(adjusted_scores).rank().to_numpy() - (len(adjusted_scores) + 1) / 2
     if len(configs) < FEWEST_TRIALS or not ranks.any():
         return []
-    flat = [_flatten(config) for config in configs]
+    flat = [flatten(config) for config in configs]
     found = []
     for name in dict.fromkeys(name for config in flat for name in config):
         groups = _groups([config.get(name) for config in flat])
@@ -36,7 +36,7 @@ def importances(configs: Sequence[dict[str, Any]], adjusted_scores: Sequence[flo
     return sorted(found, key=lambda importance: -importance.share)
 
 
-def _flatten(config: dict[str, Any]) -> dict[str, Any]:
+def flatten(config: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in config.items():
         if isinstance(value, dict):

@@ -16,6 +16,7 @@ class Mark(NamedTuple):
     x: float
     y: float
     note: str = ""  # shown on hover
+    hollow: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,12 @@ class Plot:
     y_label: str
     series: Sequence[Series]
     log_x: bool = False
+    x_from_zero: bool = False
+    band: tuple[float, ...] = ()  # the two ends of the y values that noise cannot tell from the best
 
     width: ClassVar = 520
     height: ClassVar = 290
-    left: ClassVar = 64
+    left: ClassVar = 76
     right: ClassVar = 500
     top: ClassVar = 12
     bottom: ClassVar = 242
@@ -47,11 +50,11 @@ class Plot:
     @cached_property
     def x_scale(self) -> Scale:
         ends = [mark.x + end for series in self.series for mark in series.marks for end in (0, series.bar_width)]
-        return Scale.over(self._origin + ends, self.log_x)
+        return Scale.over(([0.0] if self.x_from_zero else self._origin) + ends, self.log_x)
 
     @cached_property
     def y_scale(self) -> Scale:
-        return Scale.over(self._origin + [mark.y for series in self.series for mark in series.marks])
+        return Scale.over([*self._origin, *self.band, *(mark.y for series in self.series for mark in series.marks)])
 
     @property
     def _origin(self) -> list[float]:
@@ -90,6 +93,7 @@ class Triangle:
     labels: Sequence[str]
     triples: Sequence[Triple]
     sign: int  # +1 if a higher score is better
+    noise: float = 0
 
     corners: ClassVar = np.array([(260, 30), (260 - 230 / math.sqrt(3), 260), (260 + 230 / math.sqrt(3), 260)])
     shades: ClassVar = 5
@@ -113,6 +117,11 @@ class Triangle:
         return sorted(self.triples, key=lambda triple: self.sign * triple.score)
 
     def shade(self, triple: Triple) -> int:
-        """From 1 to `shades` by rank, as one poor trial would leave all others a single shade."""
+        """From 1 to `shades` by rank, as one poor trial would leave all others a single shade.
+
+        All within noise of the best share the last.
+        """
+        if self.sign * (self.worst_first[-1].score - triple.score) <= self.noise:
+            return self.shades
         no_better = bisect_right(self.worst_first, self.sign * triple.score, key=lambda it: self.sign * it.score)
-        return math.ceil(self.shades * no_better / len(self.triples))
+        return min(self.shades - 1, math.ceil(self.shades * no_better / len(self.triples)))

@@ -11,8 +11,10 @@ from rich.text import Text
 
 from tunery.common.budget import spell
 from tunery.common.terminal import printable
-from tunery.store.ledger import Trial
+from tunery.report.wording import score
+from tunery.store.ledger import Trial, best_first
 from tunery.store.run_folder import RunFolder
+from tunery.store.summary import validation_score
 
 HEARTBEAT_SECONDS = 30  # between status lines, without a terminal
 
@@ -49,7 +51,8 @@ class Progress:
         for trial in trials:
             if trial.ended and (trial.task, trial.number) not in self._announced:
                 self._announced.add((trial.task, trial.number))
-                result = trial.error or f"{run.task(trial.task).plan.metric} {trial.score:.3f}"
+                task = run.task(trial.task)
+                result = trial.error or f"{task.plan.metric} {score(validation_score(task, trial))}"
                 result = "" if trial.refit_of is not None and not trial.error else f": {result}"
                 extent = f" ({trial.extent})" if trial.extent else ""
                 self.say(f"{_title(run, trial)} {trial.state} after {trial.seconds:.0f}s{extent}{result}")
@@ -76,7 +79,7 @@ def _summary(run: RunFolder, running: list[Trial], seconds_left: float) -> str:
     parts = [f"{spell(seconds_left)} left"] if math.isfinite(seconds_left) else []
     parts.append(f"{len(running)} running")
     for name, task in run.tasks.items():
-        if scores := [trial.score for trial in task.trials() if trial.usable and trial.score is not None]:
-            best = max(scores, key=lambda score: task.metric.sign * score)
-            parts.append(f"best {task.plan.metric} {best:.3f}" + (f" on {name}" if len(run.tasks) > 1 else ""))
+        if usable := [trial for trial in best_first(task.trials()) if trial.usable]:
+            best = score(validation_score(task, usable[0]))
+            parts.append(f"best {task.plan.metric} {best}" + (f" on {name}" if len(run.tasks) > 1 else ""))
     return ", ".join(parts)

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
 from tunery.data.task import TARGET
-from tunery.report.importance import Importance, importances
+from tunery.report.noise import noise
 from tunery.report.plots import Mark, Plot, Series, Triangle, Triple
+from tunery.report.settings import Settings, settings_of
 from tunery.report.wording import clip, score, setting
 from tunery.selection.metrics import LIMIT
 from tunery.store.ledger import Trial, best_first
+from tunery.store.summary import validation_score
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.training.weighting import class_weights
 
@@ -21,8 +24,9 @@ MOST_TRIANGLES = 4
 
 
 class Search:
-    def __init__(self, task: TaskFolder) -> None:
-        self.task, self.metric = task, task.metric
+    def __init__(self, task: TaskFolder, colours: dict[str, str] | None = None) -> None:
+        """`colours` gains this task's families and models, so that a run's tasks can share it."""
+        self.task, self.metric, self._colours = task, task.metric, {} if colours is None else colours
         self.trials = [trial for trial in best_first(task.trials()) if trial.refit_of is None]
         self.scored = [
             trial
@@ -32,6 +36,10 @@ class Search:
         self.arms: dict[str, list[Trial]] = defaultdict(list)  # the scored trials of each family and model
         for trial in self.scored:
             self.arms[self.arm(trial)].append(trial)
+        self.every_arm: dict[str, list[Trial]] = defaultdict(list)  # with the trials that have no score
+        for trial in self.trials:
+            self.every_arm[self.arm(trial)].append(trial)
+            self._colours.setdefault(self.arm(trial), f"c{len(self._colours) % COLOURS}")
 
     def arm(self, trial: Trial) -> str:
         return f"{trial.family} {Path(self.task.model_name(trial) or '').name}".strip()
@@ -39,12 +47,37 @@ class Search:
     def colour(self, trial: Trial) -> str:
         return self._colours[self.arm(trial)]
 
-    def adjusted(self, trial: Trial) -> float | None:
-        return None if trial.adjusted_score is None else trial.adjusted_score * self.metric.sign
+    def score(self, trial: Trial) -> float | None:
+        return validation_score(self.task, trial)
+
+    @cached_property
+    def noise(self) -> float | None:
+        return noise(self.task, self.scored)
+
+    def standing(self, trial: Trial) -> str:
+        """How a scored trial compares with the best."""
+        if trial is self.scored[0]:
+            return "the best"
+        gap = _gap(self.scored[0], trial)
+        return f"{gap:.3f} behind, " + ("within noise" if gap <= (self.noise or 0) else "clearly worse")
+
+    def spread(self, arm: str) -> str:
+        """Whether the differences between the trials of one family and model mean anything."""
+        trials = self.arms[arm]
+        if len(trials) == 1:
+            return "One trial finished, so no setting was compared."
+        scores = f"{len(trials)} trials scored from {score(self.score(trials[-1]))} to {score(self.score(trials[0]))}"
+        near = sum(_gap(trials[0], trial) <= (self.noise or 0) for trial in trials)
+        if near == len(trials):
+            return f"{scores}. That is within noise, so no setting made a difference that these rows can show."
+        return f"{scores}, and {len(trials) - near} of them did clearly worse than its best."
+
+    def settings(self, arm: str) -> Settings:
+        return settings_of(self.arms[arm])
 
     def progress(self) -> Plot:
         unit, seconds = ("minutes", 60) if any(trial.ended_at > 300 for trial in self.scored) else ("seconds", 1)
-        dots = self._dots(lambda trial: trial.ended_at / seconds, self.adjusted)
+        dots = self._dots(lambda trial: trial.ended_at / seconds, self.score)
         marks = sorted(mark for series in dots for mark in series.marks)
         records = list(accumulate((mark.y for mark in marks), max if self.metric.sign > 0 else min))
         steps = [
@@ -53,7 +86,8 @@ class Search:
             for record in dict.fromkeys(records[max(0, n - 1) : n + 1])
         ]
         best = Series("best so far", "ink", "line", steps)
-        return Plot(f"{unit} of the budget", f"adjusted {self.metric.name}", [best, *dots])
+        plot = Plot(f"{unit} of the budget", f"validation {self.metric.name}", [best, *dots], x_from_zero=True)
+        return self._with_band(plot)
 
     def curves(self, of: str) -> Plot:
         """`of` is a field of a trial's points. With folds or seeds, only the first fit is drawn."""
@@ -67,21 +101,14 @@ class Search:
             marks = [Mark(x, y, self._note(trial, y)) for x, y in points if x < 100.1 and y is not None and y < LIMIT]
             name, style = (self.arm(trial), self.colour(trial)) if trial.usable else ("did not finish", "muted")
             series.append(Series(name, style, "trace", marks))
-        label = "training loss" if of == "loss" else f"validation {self.metric.name}"
+        label = "training loss" if of == "loss" else f"unadjusted {self.metric.name}"
         return Plot("% of the trial's schedule", label, series)
 
-    def importances(self) -> dict[str, list[Importance]]:
-        """Among whole trials, as a shortened one's score is not that of its settings."""
-        whole = {arm: [trial for trial in trials if trial.whole] for arm, trials in self.arms.items()}
-        found = {
-            arm: importances([trial.config for trial in trials], [trial.adjusted_score or 0 for trial in trials])
-            for arm, trials in whole.items()
-        }
-        return {arm: ranked for arm, ranked in found.items() if ranked}
-
-    def learning_rates(self) -> Plot:
-        dots = self._dots(lambda trial: trial.config.get("learning_rate") or None, self.adjusted)
-        return Plot("learning rate", f"adjusted {self.metric.name}", dots, log_x=True)
+    def learning_rates(self) -> Plot | None:
+        dots = self._dots(lambda trial: trial.config.get("learning_rate") or None, self.score)
+        if len({mark.x for series in dots for mark in series.marks}) < 2:
+            return None
+        return self._with_band(Plot("learning rate", f"validation {self.metric.name}", dots, log_x=True))
 
     def class_weights(self) -> Plot | None:
         """Against the plain score, since the adjustment undoes most of what class weights do."""
@@ -98,7 +125,7 @@ class Search:
         else:
             label, places, log = "class weights: 0 is equal, 1 is balanced", settings, False
         dots = self._dots(lambda trial: places.get(trial.number), lambda trial: trial.score)
-        return Plot(label, f"validation {self.metric.name}", dots, log)
+        return self._with_band(Plot(label, f"unadjusted {self.metric.name}", dots, log))
 
     def triangles(self) -> list[Triangle]:
         """One per family and model, whose differences would otherwise hide those of the weights."""
@@ -110,12 +137,15 @@ class Search:
                 if (weights := self._weights.get(trial.number))
             ]
             if len({tuple(triple.weights) for triple in triples}) > 1:
-                triangles.append(Triangle(arm, labels, triples, self.metric.sign))
+                triangles.append(Triangle(arm, labels, triples, self.metric.sign, self.noise or 0))
         return triangles[:MOST_TRIANGLES]
 
-    @cached_property
-    def _colours(self) -> dict[str, str]:
-        return {arm: f"c{n % COLOURS}" for n, arm in enumerate(dict.fromkeys(map(self.arm, self.trials)))}
+    def _with_band(self, plot: Plot) -> Plot:
+        if not (plot and self.noise):
+            return plot
+        sign = self.metric.sign
+        best = sign * max(sign * mark.y for series in plot.series for mark in series.marks)
+        return replace(plot, band=(best - sign * self.noise, best))
 
     @cached_property
     def _weights(self) -> dict[int, tuple[float, ...]]:
@@ -134,7 +164,11 @@ class Search:
         series = []
         for arm, trials in self.arms.items():
             places = [(trial, x(trial), y(trial)) for trial in trials]
-            marks = [Mark(a, b, self._note(trial, b)) for trial, a, b in places if a is not None and b is not None]
+            marks = [
+                Mark(a, b, self._note(trial, b), not trial.whole)
+                for trial, a, b in places
+                if a is not None and b is not None
+            ]
             series.append(Series(arm, self._colours[arm], "dots", marks))
         return series
 
@@ -143,3 +177,7 @@ class Search:
 
     def _spell(self, weights: tuple[float, ...]) -> str:
         return setting(dict(zip(self.metric.problem.labels, weights, strict=True)))
+
+
+def _gap(better: Trial, worse: Trial) -> float:
+    return (better.adjusted_score or 0) - (worse.adjusted_score or 0)

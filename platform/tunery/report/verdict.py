@@ -10,7 +10,7 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     metric, rows = outcome["metric"], outcome["rows"]
     if outcome["test"] is None:
         basis = (
-            "On validation, which chose its teacher" if "compression" in outcome else "Cross-validated on validation"
+            "On validation, which chose its teacher" if "compression" in outcome else "Estimated by cross-validation"
         )
         lines = [f"There are no labelled test rows. {basis}, {metric} is {outcome['validation']:.3f}."]
     else:
@@ -30,3 +30,31 @@ def verdict(outcome: dict[str, Any]) -> list[str]:
     if outcome["refitted"]:
         lines.append("The members were then trained on held-out rows too. These scores are from before the refit.")
     return [line[0].upper() + line[1:] for line in lines]
+
+
+def advice(outcome: dict[str, Any]) -> list[str]:
+    """Whether to search on, from a task of a run's summary. A second line is the command."""
+    if not (outlook := outcome.get("outlook")):
+        return []
+    if not outlook["command"]:
+        return [outlook["reason"]]
+    how = "To go on (a budget counts the time already spent):" if outlook["budget"] else "To go on:"
+    return [f"{outlook['reason']} {how}", outlook["command"]]
+
+
+def why_chosen(outcome: dict[str, Any], sign: int) -> str:
+    """Why the method won, though others may have scored more. The default is the first that was compared."""
+    scores, chosen = outcome["methods"], outcome["method"]
+    default = next(iter(scores))
+    if chosen not in scores:
+        return "One trial scored as well as the ensembles, and is quicker."
+    lead = max(sign * (score - scores[chosen]) for score in scores.values())
+    if chosen != default and scores[chosen] == scores[default]:
+        reason = f"It scored the same as the default ({default}) with fewer members."
+    elif chosen != default:
+        reason = f"It beat the default ({default}) by more than noise."
+    else:
+        reason = "The default method came to it, and stays unless another beats it by more than noise."
+    if lead < 0.0005:
+        return reason
+    return f"{reason} Another leads it by {lead:.3f}, which on these rows is not clear of noise."

@@ -26,7 +26,7 @@ def percent(share: float) -> str:
 def setting(value: Any) -> str:
     if isinstance(value, dict):
         # Isolates keep a right-to-left class name from swapping places with its neighbours.
-        shown = [f"\u2068{clip(key, 20)}\u2069: {setting(each)}" for key, each in list(value.items())[:4]]
+        shown = [f"\u2068{clip(key, 60)}\u2069: {setting(each)}" for key, each in list(value.items())[:4]]
         return ", ".join(shown + ["…"] * (len(value) > len(shown)))
     if isinstance(value, bool):
         return str(value).lower()
@@ -37,11 +37,11 @@ def clip(text: str, longest: int = LONGEST_EXCERPT) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def excerpt(text: str, spans: Sequence[tuple[int, int]] = ()) -> list[Piece]:
+def excerpt(text: str, spans: Sequence[tuple[int, int]] = (), longest: int = LONGEST_EXCERPT) -> list[Piece]:
     """The start of a text, or the part around its first span, cut where the spans begin and end."""
     found = [(start, end) for start, end in spans if start < end]
-    first = max(0, min(min(found)[0] - LONGEST_EXCERPT // 2, len(text) - LONGEST_EXCERPT)) if found else 0
-    last = min(len(text), first + LONGEST_EXCERPT)
+    first = max(0, min(min(found)[0] - longest // 2, len(text) - longest)) if found else 0
+    last = min(len(text), first + longest)
     cuts = sorted({first, last, *(edge for span in found for edge in span if first < edge < last)})
     pieces = [
         Piece(text[left:right], any(start <= left < end for start, end in found)) for left, right in pairwise(cuts)

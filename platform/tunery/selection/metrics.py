@@ -91,7 +91,14 @@ def get_metric(name: str | None, problem: Problem, positive: str | None = None) 
     if name == "f1":
         formula = partial(formula, positive=_positive_index(problem, positive))
     bounds = (-1.0 if name in _CORRELATIONS else 0.0, LIMIT if name in _LOSSES else 1.0)
-    return Metric(name, problem, formula, name not in _OF_ROWS, -1 if name in _LOSSES else 1, bounds)
+    return Metric(name, problem, formula, name not in _OF_ROWS, metric_sign(name), bounds)
+
+
+def metric_sign(name: str) -> int:
+    """+1 if higher is better. It takes a plan's metric, and needs no rows."""
+    if ":" in name:
+        return 1 if getattr(import_object(name), "greater_is_better", True) else -1
+    return -1 if name in _LOSSES else 1
 
 
 def all_scores(
@@ -139,9 +146,8 @@ def _with_one_unseen_class(function: Callable, targets: np.ndarray, predictions:
 
 def _users_metric(path: str, problem: Problem) -> Metric:
     function = import_object(path)
-    sign = 1 if getattr(function, "greater_is_better", True) else -1
     formula = partial(_with_one_unseen_class, function) if problem.classes else function
-    metric = Metric(path, problem, formula, sign=sign)
+    metric = Metric(path, problem, formula, sign=metric_sign(path))
     try:  # on made-up rows, so that a wrong signature fails before any training
         metric(*problem.made_up_rows())
     except Exception as error:

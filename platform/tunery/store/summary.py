@@ -4,7 +4,11 @@ from collections import Counter, defaultdict
 from statistics import fmean, stdev
 from typing import Any
 
+from tunery.selection.metrics import metric_sign
+from tunery.store.ledger import Trial
+from tunery.store.review import outlook_of
 from tunery.store.run_folder import RunFolder
+from tunery.store.task_folder import TaskFolder
 from tunery.sweep import SPLIT_MARK
 
 
@@ -22,9 +26,18 @@ def summarise(run: RunFolder) -> dict[str, Any]:
             "stopped": states["stopped"] + states["interrupted"],
             "failed": states["failed"] + states["diverged"] + states["collapsed"],
         },
-        "tasks": [outcome | {"model": str(task.model)} for task, outcome in outcomes if outcome],
+        "tasks": [
+            outcome | {"model": str(task.model), "outlook": outlook_of(run, task)}
+            for task, outcome in outcomes
+            if outcome
+        ],
         "repeats": _repeats(run),
     }
+
+
+def validation_score(task: TaskFolder, trial: Trial) -> float | None:
+    """The one score by which a trial is shown and ranked: its adjusted score, in the metric's own sign."""
+    return None if trial.adjusted_score is None else trial.adjusted_score * metric_sign(task.plan.metric)
 
 
 def _repeats(run: RunFolder) -> list[dict[str, Any]]:

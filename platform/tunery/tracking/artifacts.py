@@ -1,5 +1,6 @@
 """A model as the artifact of its ensemble's run."""
 
+import json
 import re
 import tempfile
 import weakref
@@ -9,8 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
-from mlflow.entities import Run
+from mlflow.entities import LoggedModelOutput, Metric, Run
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_MODEL_IS_EXTERNAL, MLFLOW_MODEL_VERSIONS, MLFLOW_RUN_NOTE
 
 from tunery.common.errors import InputError
 from tunery.store.files import remove
@@ -48,6 +50,24 @@ def _upload(client: MlflowClient, model: Model, run_id: str) -> str:
     download(client, source)
     client.set_tag(run_id, MODEL_ID, model.manifest["id"])  # last, so that it stands for a working upload
     return source
+
+
+def list_model(client: MlflowClient, run_id: str, name: str, version: int) -> None:
+    """Show a registered version among its experiment's models. Its files stay with the ensemble's run."""
+    ensemble = client.get_run(run_id)
+    if outputs := ensemble.outputs and ensemble.outputs.model_outputs:
+        listed = client.get_logged_model(outputs[0].model_id)
+    else:
+        title = re.sub(r"[/:.%\"']", "-", ensemble.info.run_name)  # what MLflow refuses in this name
+        tags = {MLFLOW_MODEL_IS_EXTERNAL: "true", MLFLOW_RUN_NOTE: ensemble.data.tags.get(MLFLOW_RUN_NOTE, "")}
+        listed = client.create_logged_model(ensemble.info.experiment_id, title, run_id, tags, ensemble.data.params)
+        client.finalize_logged_model(listed.model_id, "READY")
+        stamp, scores = ensemble.info.end_time or ensemble.info.start_time, ensemble.data.metrics.items()
+        client.log_batch(run_id, [Metric(*score, stamp, 0, listed.model_id) for score in scores])
+        client.log_outputs(run_id, [LoggedModelOutput(listed.model_id, 0)])
+    versions = json.loads(listed.tags.get(MLFLOW_MODEL_VERSIONS, "[]"))
+    if (entry := {"name": name, "version": str(version)}) not in versions:
+        client.set_logged_model_tags(listed.model_id, {MLFLOW_MODEL_VERSIONS: json.dumps([*versions, entry])})
 
 
 def download(client: MlflowClient, source: str) -> Model:

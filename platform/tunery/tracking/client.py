@@ -33,6 +33,7 @@ from tunery.tracking.embedded import relocate
 
 # By default a dead server blocks each call for minutes.
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # its pages then open on runs, not on traces
 QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
 
 
@@ -48,13 +49,17 @@ def connect(uri: str, registry: str | None = None) -> MlflowClient:
     return MlflowClient(uri, registry)
 
 
+def experiment_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME", "tunery")
+
+
 def experiment_id(client: MlflowClient) -> str:
-    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "tunery")
+    name = experiment_name()
     if found := client.get_experiment_by_name(name):
         return found.experiment_id
     uri = client.tracking_uri
     try:
-        return client.create_experiment(name, None if is_server(uri) else artifact_folder(uri).as_uri())
+        return client.create_experiment(name, None if is_server(uri) else artifact_folder(uri).as_uri(), KIND)
     except MlflowException:  # another run has just made it
         if found := client.get_experiment_by_name(name):
             return found.experiment_id

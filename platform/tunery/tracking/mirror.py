@@ -5,19 +5,25 @@ import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag, ViewType
+from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT, MLFLOW_RUN_NAME, MLFLOW_RUN_NOTE
 from xxhash import xxh3_64
 
-from tunery.store.ledger import Trial
-from tunery.store.run_folder import RunFolder
+from tunery.selection.metrics import metric_sign
+from tunery.store.ledger import Trial, best_first
+from tunery.store.review import outlook_of
+from tunery.store.run_folder import RunFolder, Status
+from tunery.store.summary import validation_score
 from tunery.store.task_folder import TaskFolder
+from tunery.tracking import descriptions
 from tunery.tracking.addresses import database_file
 from tunery.tracking.client import experiment_id
 from tunery.tracking.embedded import RUN
+from tunery.tracking.links import KIND, SWEEP, run_page, runs_page, sweep_name
 
 STATUSES = {
     "running": "RUNNING",
@@ -27,22 +33,34 @@ STATUSES = {
     "interrupted": "KILLED",
 }  # every other state is FAILED; the tag `tunery.state` has the exact one
 KEY, DIGEST, REPORT = "tunery.key", "tunery.digest", "tunery.report"
+LEADERBOARD = "leaderboard"  # the score of every finished trial, whole or not, as the report ranks them
+STEPS = 100  # to a fit, so that a step is a percentage of its schedule
+
+
+class Value(NamedTuple):
+    name: str
+    value: float
+    step: int = 0
+    time: float | None = None  # since the epoch; by default, when its run ended
 
 
 class Mirror:
     def __init__(self, run: RunFolder, client: MlflowClient) -> None:
         self.run, self.client, self.experiment = run, client, experiment_id(client)
         self.local = database_file(client.tracking_uri) is not None
+        self.with_text = self.local or run.manifest["sweep"].get("share_text", False)
+        self.name = sweep_name(run)
         self.lock = FileLock(run.path / ".mirror.lock")  # `tunery sync` may run beside the sweep's own mirror
         self.ids: dict[str, str] = {}  # MLflow's run for each key
         self.digests: dict[str, str | None] = {}
         self.reports: dict[str, str | None] = {}
         self.described: set[str] = set()  # have their parameters, which MLflow lets no one change
+        self.with_data: set[str] = set()
         self.deleted: set[str] = set()  # by the user, who does not want them back
         self._read_existing(f"tags.`{RUN}` = '{run.id}'")
 
     def sweep_id(self) -> str:
-        return self._id("sweep", self.run.path.name, self.run.manifest["created"], {"tunery.kind": "sweep"})
+        return self._id("sweep", self.name, self.run.manifest["created"], {KIND: "sweep"})
 
     def ensemble_id(self, task: str, model_id: str) -> str:
         key = _ensemble_key(task, model_id)
@@ -64,11 +82,11 @@ class Mirror:
                 self._sync_trial(task, trial)
         for task, outcome in outcomes.items():
             self._sync_ensemble(task, outcome)
-        self._sync_sweep(status.state, list(outcomes.values()))
+        self._sync_sweep(status, list(outcomes.values()))
         if status.state != "running":
-            self._sync_report([_ensemble_key(task.name, outcome["model_id"]) for task, outcome in outcomes.items()])
+            self._sync_report(["sweep", *(_ensemble_key(task.name, it["model_id"]) for task, it in outcomes.items())])
 
-    def _sync_sweep(self, state: str, outcomes: list[dict[str, Any]]) -> None:
+    def _sync_sweep(self, status: Status, outcomes: list[dict[str, Any]]) -> None:
         several = len(self.run.tasks) > 1
         scores = {
             f"{outcome['name']}/{name}" if several else name: value
@@ -82,10 +100,38 @@ class Mirror:
         tags["tunery.ensemble_runs"] = ", ".join(self.ids[_ensemble_key(o["name"], o["model_id"])] for o in outcomes)
         params = {"seed": sweep["seed"], "tasks": ", ".join(self.run.tasks)}
         params |= {f"version.{library}": version for library, version in versions.items()}
-        self._update("sweep", state, params, _at_step(scores, 0), tags, ended=_last_written(self.run))
+        tags |= {MLFLOW_RUN_NAME: self.name, MLFLOW_RUN_NOTE: self._describe_sweep(status, outcomes)}
+        tasks = [task for task in self.run.tasks.values() if task.planned]
+        self._update("sweep", status.state, params, _values(scores), tags, tasks, _last_written(self.run))
+
+    def _describe_sweep(self, status: Status, outcomes: list[dict[str, Any]]) -> str:
+        by_name, several = {outcome["name"]: outcome for outcome in outcomes}, len(self.run.tasks) > 1
+        paragraphs = [] if status.state == "running" else [self._report_link()]
+        for name, task in self.run.tasks.items():
+            paragraphs += [f"### {descriptions.plain(name)}"] if several else []
+            if name in by_name:
+                paragraphs += descriptions.result(by_name[name] | {"outlook": outlook_of(self.run, task)})
+            paragraphs.append(" · ".join(self._trial_links(task)))
+        warnings = descriptions.warnings(status.warnings, self.with_text)
+        return descriptions.joined(paragraphs + warnings)
+
+    def _trial_links(self, task: TaskFolder) -> list[str]:
+        ranked = [it for it in best_first(task.trials()) if it.usable and f"{task.name}/{it.number}" in self.ids]
+        if not ranked:
+            return []
+        best, order = ranked[0], (LEADERBOARD, metric_sign(task.plan.metric))
+        title = f"Best trial: {best.number}, {task.describe(best)}, validation {validation_score(task, best):.3f}"
+        search = f"tags.`{RUN}` = '{self.run.id}' and tags.`tunery.task` = '{task.name}' and tags.`{KIND}` = 'trial'"
+        return [
+            descriptions.link(title, run_page(self.experiment, self.ids[f"{task.name}/{best.number}"])),
+            descriptions.link("All trials, the best first", runs_page(self.experiment, search, order)),
+        ]
+
+    def _report_link(self) -> str:
+        return descriptions.link("Open the report", run_page(self.experiment, self.sweep_id(), self.run.report.name))
 
     def _sync_report(self, keys: list[str]) -> None:
-        with_text = self.local or self.run.manifest["sweep"].get("share_text", False)
+        with_text = self.with_text
         written = self.run.report.read_bytes() if self.run.report.exists() else b""
         digest = xxh3_64(json.dumps([with_text, keys]).encode() + written).hexdigest()
         if not (stale := [key for key in keys if self.reports.get(key) != digest and key not in self.deleted]):
@@ -105,21 +151,23 @@ class Mirror:
             self.client.log_artifact(run_id, str(file))
 
     def _sync_trial(self, task: TaskFolder, trial: Trial) -> None:
-        key, name = f"{task.name}/{trial.number}", f"{task.name} {trial.number}: {task.describe(trial)}"
+        key, name = f"{task.name}/{trial.number}", f"{self._prefix(task)} {trial.number}: {task.describe(trial)}"
         if not trial.whole:
             name += f" ({trial.extent})"
         self._id(key, name, trial.started, self._child_tags(task, "trial"))
         params = {"family": trial.family, "model": task.model_name(trial), "seed": trial.seed, **trial.config}
-        metrics = _trial_metrics(trial, _metric_key(task.plan.metric))
         error = trial.error if self.local else _error_type(trial.error)
         tags = {"tunery.trial": trial.number, "tunery.error": error, "tunery.refit_of": trial.refit_of}
+        about = f"Trial {trial.number} of {self._sweep_link()}. {self._report_link()}"
+        tags |= {MLFLOW_RUN_NAME: name, MLFLOW_RUN_NOTE: about}
         if trial.ended:  # only now is its extent known
-            tags |= {"mlflow.runName": name, "tunery.whole": trial.whole, "tunery.extent": trial.extent or None}
-        self._update(key, trial.state, params, metrics, tags, ended=trial.started + trial.seconds)
+            tags |= {"tunery.whole": trial.whole, "tunery.extent": trial.extent or None}
+        ended = max([trial.started + trial.seconds, *(point.time or 0 for point in trial.curve)])
+        self._update(key, trial.state, params, _trial_values(task, trial), tags, [task], ended)
 
     def _sync_ensemble(self, task: TaskFolder, outcome: dict[str, Any]) -> None:
         key = _ensemble_key(task.name, outcome["model_id"])
-        self._id(key, f"{task.name} ensemble", None, self._child_tags(task, "ensemble"))
+        self._id(key, name := f"{self._prefix(task)} ensemble", None, self._child_tags(task, "ensemble"))
         numbers = [member["trial"] for member in outcome["members"]]
         params = {
             "method": outcome["method"],
@@ -127,10 +175,18 @@ class Mirror:
             "weights": ", ".join(f"{member['weight']:.3g}" for member in outcome["members"]),
         }
         tags = {"tunery.member_runs": ", ".join(self.ids[f"{task.name}/{number}"] for number in numbers)}
-        self._update(key, "finished", params, _at_step(_scores(outcome), 0), tags)
+        about = [f"The model of {self._sweep_link()}. {self._report_link()}", *descriptions.result(outcome)]
+        tags |= {MLFLOW_RUN_NAME: name, MLFLOW_RUN_NOTE: descriptions.joined([*about, descriptions.members(outcome)])}
+        self._update(key, "finished", params, _values(_scores(outcome)), tags, [task])
+
+    def _prefix(self, task: TaskFolder) -> str:
+        return f"{self.name} {task.name}" if len(self.run.tasks) > 1 else self.name
+
+    def _sweep_link(self) -> str:
+        return descriptions.link(self.name, run_page(self.experiment, self.sweep_id()))
 
     def _child_tags(self, task: TaskFolder, kind: str) -> dict[str, str]:
-        return {"mlflow.parentRunId": self.sweep_id(), "tunery.task": task.name, "tunery.kind": kind}
+        return {"mlflow.parentRunId": self.sweep_id(), "tunery.task": task.name, KIND: kind}
 
     def _id(self, key: str, name: str, started: float | None, tags: dict[str, str]) -> str:
         if key in self.ids:
@@ -138,7 +194,7 @@ class Mirror:
         with self.lock:
             self._read_existing(f"tags.`{RUN}` = '{self.run.id}' and tags.`{KEY}` = '{key}'")
             if key not in self.ids:
-                tags = tags | {RUN: self.run.id, KEY: key}
+                tags = tags | {RUN: self.run.id, KEY: key, SWEEP: self.name}
                 self.ids[key] = self.client.create_run(self.experiment, _milliseconds(started), tags, name).info.run_id
         return self.ids[key]
 
@@ -147,23 +203,28 @@ class Mirror:
         key: str,
         state: str,
         params: Mapping[str, Any],
-        metrics: list[tuple[str, float, int]],
+        metrics: list[Value],
         tags: Mapping[str, Any],
+        tasks: list[TaskFolder],
         ended: float | None = None,
     ) -> None:
+        tags = {**tags, SWEEP: self.name}  # an earlier release gave none
         digest = xxh3_64(json.dumps([state, metrics, tags]).encode()).hexdigest()
         if self.digests.get(key) == digest or key in self.deleted:
             return
         params = {} if key in self.described else params
-        # One fixed time stamp makes a repeated value the same row, which MLflow ignores.
-        stamp = _milliseconds(ended or self.run.manifest["created"])
+        # A fixed time stamp makes a repeated value the same row, which MLflow ignores.
+        stamp = ended or self.run.manifest["created"]
         self.client.log_batch(
             self.ids[key],
-            metrics=[Metric(name, value, stamp, step) for name, value, step in metrics],
+            metrics=[Metric(it.name, it.value, _milliseconds(it.time or stamp), it.step) for it in metrics],
             params=[Param(name, _text(value)) for name, value in params.items() if value is not None],
             tags=[RunTag(k, _text(v)) for k, v in {**tags, "tunery.state": state}.items() if v is not None],
         )
         self.described.add(key)
+        if key not in self.with_data:
+            self.client.log_inputs(self.ids[key], list(map(_data_set, tasks)))
+            self.with_data.add(key)
         if state == "running":
             self.client.update_run(self.ids[key], "RUNNING")
         else:
@@ -189,6 +250,8 @@ class Mirror:
         self.digests[key], self.reports[key] = tags.get(DIGEST), tags.get(REPORT)
         if found.data.params:
             self.described.add(key)
+        if found.inputs and found.inputs.dataset_inputs:
+            self.with_data.add(key)
         if _is_deleted(found):
             self.deleted.add(key)
 
@@ -219,38 +282,50 @@ def _error_type(error: str | None) -> str | None:
     return found[0] if found else None
 
 
-def _trial_metrics(trial: Trial, metric: str) -> list[tuple[str, float, int]]:
+def _data_set(task: TaskFolder) -> DatasetInput:
+    """By the file's name and a hash of its rows, so that runs on the same rows show the same data set."""
+    digest = xxh3_64(json.dumps(task.plan.fingerprints, sort_keys=True).encode()).hexdigest()[:8]
+    name = "/".join(Path(task.settings.data).parts[-2:]) if task.settings.data else task.name
+    data_set = Dataset(name, digest, "local", json.dumps({"uri": name}))
+    return DatasetInput(data_set, [InputTag(MLFLOW_DATASET_CONTEXT, "training")])
+
+
+def _trial_values(task: TaskFolder, trial: Trial) -> list[Value]:
     """`validation_*` is kept for whole trials on held-out rows, so that sorting by it compares like with like."""
-    if not trial.ended:  # a retry would draw its curve again
-        return _at_step({"seconds": trial.seconds}, 0) if trial.state == "interrupted" else []
-    if trial.refit_of is not None:
-        score = f"in_sample_{metric}"
-    elif trial.whole:
-        score = f"validation_{metric}"
-    else:
-        score = f"partial_validation_{metric}"
-    metrics = _at_step({score: trial.score, "seconds": trial.seconds, "share": trial.share, "rows": trial.rows}, 0)
-    for step, point in enumerate(trial.curve):
-        curve = {f"curve/{score}": point.score, "curve/training_loss": point.loss, "curve/fraction": point.fraction}
-        metrics += _at_step(curve, step)
-    return metrics
+    metric, values = _metric_key(task.plan.metric), []
+    rows = "validation" if trial.refit_of is None else "in_sample"
+    for number, point in enumerate(trial.curve):
+        curve = {f"curve/{rows}_{metric}": point.score, "curve/training_loss": point.loss}
+        # A point of format 1 has no time. It keeps the step that it was logged with, or it would be drawn twice.
+        step = number if point.time is None else round(point.fraction * task.fits * STEPS)
+        values += _values(curve | {"curve/fraction": point.fraction}, step, point.time)
+    if not trial.ended:
+        return values + (_values({"seconds": trial.seconds}) if trial.state == "interrupted" else [])
+    if trial.refit_of is None and not (trial.whole and trial.usable):
+        rows = "partial_validation"
+    score = validation_score(task, trial)
+    final = {f"{rows}_{metric}": score, f"unadjusted_{metric}": trial.score if trial.refit_of is None else None}
+    final |= {LEADERBOARD: score if trial.usable else None}
+    final |= {"seconds": trial.seconds, "share": trial.share, "rows": trial.rows}
+    return values + _values(final, task.fits * STEPS)
 
 
 def _scores(outcome: dict[str, Any]) -> dict[str, float | None]:
     metric, single = _metric_key(outcome["metric"]), outcome["best_single"]
+    low, high = outcome["interval"] or (None, None)
     return {
         f"{prefix}{split}_{metric}": scores[split]
         for prefix, scores in (("", outcome), ("best_single_", single))
         for split in ("validation", "test")
-    }
+    } | {f"test_{metric}_low": low, f"test_{metric}_high": high}
 
 
 def _metric_key(metric: str) -> str:
     return metric.rpartition(":")[2]  # of a user's module:function
 
 
-def _at_step(values: Mapping[str, float | None], step: int) -> list[tuple[str, float, int]]:
-    return [(name, value, step) for name, value in values.items() if value is not None]
+def _values(values: Mapping[str, float | None], step: int = 0, time: float | None = None) -> list[Value]:
+    return [Value(name, value, step, time) for name, value in values.items() if value is not None]
 
 
 def _milliseconds(seconds: float | None) -> Any:

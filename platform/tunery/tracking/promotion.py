@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from mlflow import MlflowClient
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from tunery.common.errors import InputError, RunFailed
@@ -13,10 +14,11 @@ from tunery.data.settings import ReadOptions
 from tunery.store.run_folder import RunFolder
 from tunery.store.verification import pinned_model
 from tunery.sweep import validate
-from tunery.tracking import addresses, gate
-from tunery.tracking.artifacts import MODEL_ID, source_of, upload
+from tunery.tracking import addresses, descriptions, gate
+from tunery.tracking.artifacts import MODEL_ID, list_model, source_of, upload
 from tunery.tracking.challengers import InFolder, InMlflow
 from tunery.tracking.client import consulting, talking_to
+from tunery.tracking.links import run_page
 from tunery.tracking.locking import locked
 from tunery.tracking.mirror import Mirror
 from tunery.tracking.pyfunc import shareable
@@ -65,7 +67,7 @@ def promote(
             holder = registered.holder(alias)
             previous = _number(holder)
             if holder and holder.tags.get(MODEL_ID) == challenger.manifest["id"]:
-                _send(registered, run, origin)  # mends a copy that has been damaged since
+                _, _, ensemble_run = _send(registered, run, origin)  # mends a copy that has been damaged since
                 reason, version = "This model already holds the alias.", int(holder.version)
                 break
             if force:
@@ -77,14 +79,17 @@ def promote(
                     challenger, _holding(registered, holder), given or origin.test_rows(), margin
                 )
             source, sweep_run, ensemble_run = _send(registered, run, origin)
+            sweep = client.get_run(sweep_run)
+            tags, about = _tags(challenger, sweep, reason), _description(challenger, sweep, reason)
             registered.create()
             # The slow work is done unlocked. If the alias has moved meanwhile, the new holder is met in turn.
             with locked(client, name) as claim:
                 registered = Registered(client, name)
                 if _number(registered.holder(alias)) == previous:
-                    added = registered.add(challenger, source, ensemble_run, _tags(challenger, sweep_run, reason))
+                    added = registered.add(challenger, source, ensemble_run, tags, about)
                     registered.advance(alias, version := int(added.version), claim)
                     break
+        list_model(client, ensemble_run, name, version)
         return Promotion(name, alias, version, previous, reason, registered.place)
 
 
@@ -169,10 +174,17 @@ def _number(version: ModelVersion | None) -> int | None:
     return int(version.version) if version else None
 
 
-def _tags(model: Model, sweep_id: str, reason: str) -> dict[str, str]:
+def _description(model: Model, sweep: Run, reason: str) -> str:
+    outcome, page = shareable(model.manifest)["outcome"], run_page(sweep.info.experiment_id, sweep.info.run_id)
+    origin = f"From the sweep {descriptions.link(sweep.info.run_name, page)}. {descriptions.members(outcome)}"
+    return descriptions.joined([origin, *descriptions.result(outcome), descriptions.plain(f"The gate: {reason}")])
+
+
+def _tags(model: Model, sweep: Run, reason: str) -> dict[str, str]:
     facts = shareable(model.manifest)
     outcome = facts["outcome"]
     scores = {name: outcome[name] for name in ("validation", "test", "interval", "members", "refitted")}
-    texts = {"metric": facts["metric"], "run": facts["run"], "sweep_run": sweep_id, "gate": reason}
+    texts = {"metric": facts["metric"], "run": facts["run"], "gate": reason}
+    texts |= {"sweep": sweep.info.run_name, "sweep_run": sweep.info.run_id}
     recorded = scores | {"fingerprints": facts["fingerprints"]}
     return {f"tunery.{key}": text for key, text in (texts | {k: json.dumps(v) for k, v in recorded.items()}).items()}

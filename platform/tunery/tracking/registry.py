@@ -58,10 +58,12 @@ class Registered:
             with _ignoring("RESOURCE_ALREADY_EXISTS"):  # another promotion has just made it
                 self.client.create_registered_model(self.name)
 
-    def add(self, model: Model, source: str, run_id: str, tags: dict[str, str]) -> ModelVersion:
+    def add(self, model: Model, source: str, run_id: str, tags: dict[str, str], description: str) -> ModelVersion:
         """The version that holds this model, registered now if there is none."""
         tags = tags | {MODEL_ID: model.manifest["id"]}
-        return self.version_of(model) or self.client.create_model_version(self.name, source, run_id, tags)
+        return self.version_of(model) or self.client.create_model_version(
+            self.name, source, run_id, tags, description=description
+        )
 
     def load(self, version: ModelVersion) -> Model:
         if MODEL_ID not in version.tags:

@@ -1,9 +1,13 @@
 """MLflow's own pages, on the embedded database."""
 
+import json
 import os
 import socket
 import sys
-from typing import NoReturn
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from tunery.common.errors import InputError
 from tunery.tracking.addresses import (
@@ -15,33 +19,61 @@ from tunery.tracking.addresses import (
     tracking_uri,
     without_credentials,
 )
-from tunery.tracking.embedded import relocate
+from tunery.tracking.links import KIND, runs_page
+
+# MLflow's own settings in the browser, until the user changes them: its pages for training, and no chat panel.
+FIRST_VISIT = {"mlflow.workflowType_v1": "machine_learning", "mlflow.assistant.fab.autoOpenedOnFirstLoad_v1": True}
 
 
-def serve_ui(uri: str | None, port: int) -> NoReturn:
-    """Becomes the MLflow server, on loopback."""
+def serve_ui(uri: str | None, port: int) -> None:
+    """Runs MLflow's server on loopback until Ctrl-C. Its first page is the list of sweeps."""
     uri = tracking_uri(uri)
     if is_server(uri):
         raise InputError(f"The runs are on a server already. Open {without_credentials(uri)} in a browser.")
     if (file := database_file(uri)) and not file.exists():
         raise InputError(f"There are no runs in {file}. Start a sweep here first, or give --tracking-uri.")
-    if not 0 < port < 2**16 or _is_taken(port):
-        raise InputError(f"Port {port} is not free. Choose another with --port.")
-    if file:
-        relocate(file)
-    print(f"MLflow is starting at http://127.0.0.1:{port}. Ctrl-C stops it.", file=sys.stderr, flush=True)
-    # By default it starts four workers and a job runner, which browsing does not need.
-    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    settings["MLFLOW_DEFAULT_ARTIFACT_ROOT"] = artifact_folder(uri).as_uri()  # or it makes ./mlruns
+    with _listening(port) as listener:
+        # The port is open already, so a browser that follows this at once waits for its page.
+        print(f"Your sweeps are at http://127.0.0.1:{port}. Ctrl-C stops MLflow.", file=sys.stderr, flush=True)
+        import uvicorn
+
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(uvicorn.Config(_application(uri), log_level="warning")).run([listener])
+
+
+def _listening(port: int) -> socket.socket:
+    if 0 < port < 2**16:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", port))
+    raise InputError(f"Port {port} is not free. Choose another with --port.")
+
+
+def _application(uri: str) -> Any:
+    """What `mlflow server` runs, with its checks of host and origin, but without its workers and job runner."""
+    from tunery.tracking.client import experiment_name, talking_to
+
+    with talking_to(uri) as client:  # which also mends the paths of a database that has moved
+        experiment = client.get_experiment_by_name(experiment_name())
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    warnings.filterwarnings("ignore", "starlette.middleware.wsgi is deprecated")  # MLflow's to mend
+    from mlflow.server import app as pages
+    from mlflow.server import constants
+    from mlflow.server.fastapi_app import app
+
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_folder(uri).as_uri()  # or it makes ./mlruns
     if not is_server(registry := registry_uri(uri)) and not is_missing(registry):
-        settings["MLFLOW_REGISTRY_STORE_URI"] = registry
-    options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    os.execve(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *options], os.environ | settings)
+        os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = registry
+    if experiment:
+        first_page = runs_page(experiment.experiment_id, f"tags.`{KIND}` = 'sweep'")
+        pages.view_functions["serve"] = lambda: _opening_on(first_page, Path(str(pages.static_folder), "index.html"))
+    return app
 
 
-def _is_taken(port: int) -> bool:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return True
-    return False
+def _opening_on(page: str, index: Path) -> str:
+    """MLflow's pages are fragments of one address, which no server sees. So the browser must redirect itself."""
+    script = f"""<script>
+      for (const [key, value] of Object.entries({json.dumps(FIRST_VISIT)})) localStorage[key] ??= JSON.stringify(value);
+      if (!location.hash) location.replace({json.dumps(page)});
+    </script>"""
+    return index.read_text(encoding="utf-8").replace("<head>", f"<head>{script}", 1)

@@ -1,0 +1,181 @@
+"""Whether a longer search would help, and how long it would have to be."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tunery.common.budget import Budget, spell
+from tunery.data.wording import counted
+from tunery.pipeline.reserves import SEARCH_SHARE_WITH_REFIT, closing_seconds
+from tunery.report.noise import noise
+from tunery.report.timeline import lanes_of, span_of
+from tunery.search.placement import Placement
+from tunery.search.planning import space_of, state_of
+from tunery.search.state import SearchState
+from tunery.store.ledger import NEARLY_ALL, Trial, best_first
+from tunery.store.review import Outlook
+from tunery.store.run_folder import RunFolder
+from tunery.store.task_folder import TaskFolder
+from tunery_trainables.family import get_family
+
+MOST_STEPS = 40  # trials that are foreseen
+FEWEST_TRIALS = 4  # that can show a trend
+LAST_SECONDS = 2  # that this run still spends, on its report and MLflow
+TORCH_SECONDS = 6  # for a new worker to import it, until one has been seen to
+
+
+class Gap(NamedTuple):
+    """What the search has yet to train in full. A recipe goes by its name."""
+
+    reason: str
+    family: str
+    backbone: str | None
+    name: str | None = None
+    config: dict | None = None  # None if any will do
+
+    def is_closed_by(self, trial: Trial) -> bool:
+        same_kind = (trial.family, trial.backbone, trial.name) == (self.family, self.backbone, self.name)
+        return same_kind and self.config in (None, trial.config) and _is_full(trial)
+
+
+def assess(run: RunFolder, task: TaskFolder, placement: Placement, budget: Budget) -> Outlook:
+    """For a task with a usable trial, whose search has come to one of its limits."""
+    space = space_of(task, placement)
+    space.task = space.task.model_copy(update={"trials": None})
+    state = state_of(task, space)
+    if gaps := _gaps(task, state):
+        foreseen = list(_foresee(run, task, state, gaps))
+        for gap in gaps:
+            if closing := next((trial for trial in foreseen if gap.is_closed_by(trial)), None):
+                return _filling(gap, closing, run, task, budget)
+    return _trend(run, task, state, budget)
+
+
+def _gaps(task: TaskFolder, state: SearchState) -> list[Gap]:
+    """The most telling first."""
+    ranked = best_first(state.trials)
+    gaps = [
+        Gap(f"the recipe {it.name} did not get to its end", it.arm.family, state.backbone(it.arm), it.name)
+        for it in reversed(state.space.recipes)  # time for the last is time for all
+        if not any(trial.origin == it.origin and trial.ended for trial in ranked)
+    ]
+    if not _is_full(best := ranked[0]):
+        gaps.append(
+            Gap(f"{_fate(task, best)}, and is the best so far", best.family, best.backbone, best.name, best.config)
+        )
+    in_full = [trial for trial in ranked if _is_full(trial)]
+    begun, untried = [], []
+    for arm in state.space.arms.values():
+        own, backbone = best_first(state.trials_of(arm)), state.backbone(arm)
+        outdone = get_family(arm.family).reads_only and any(trial.backbone == backbone for trial in in_full)
+        if outdone or any(map(_is_full, own)):
+            continue
+        if own:
+            begun.append(Gap(_fate(task, own[0]), arm.family, backbone))
+        else:
+            title = f"{arm.family} {Path(arm.model or '').name}".strip()
+            untried.append(Gap(f"{title} was never tried", arm.family, backbone))
+    # Tuning gains more than reading does.
+    return gaps + sorted(begun + untried, key=lambda gap: not get_family(gap.family).anytime)
+
+
+def _is_full(trial: Trial) -> bool:
+    """Whether it has ended, and more time would not have taken it further."""
+    most_rows = get_family(trial.family).max_rows or math.inf
+    return trial.ended and trial.share >= NEARLY_ALL and (trial.rows is None or trial.rows >= most_rows)
+
+
+def _fate(task: TaskFolder, trial: Trial) -> str:
+    title = f"trial {trial.number} ({task.describe(trial)})"
+    if not trial.ended:
+        return f"the deadline cut off {title}"
+    return f"{title} had time to train only {trial.extent}"
+
+
+def _foresee(run: RunFolder, task: TaskFolder, state: SearchState, gaps: list[Gap]) -> Iterator[Trial]:
+    """What a resume without limits would run, with `ended_at` counted from its first trial, until no gap is left."""
+    from tunery.search.planner import Planner, policies_for  # imports Optuna, which most reviews do without
+
+    seed, best = run.manifest["sweep"]["seed"], best_first(state.trials)[0]
+    planner = Planner(task.name, policies_for(task.settings.sampler, seed), seed)
+    free_at = [0.0] * len(lanes_of(run.ledger.trials()))
+    for _ in range(MOST_STEPS):
+        if not gaps or (trial := planner.next_trial(state)) is None or trial.origin == "search":
+            return
+        seconds, worker = _seconds(trial, state), free_at.index(min(free_at))
+        free_at[worker] += seconds
+        done = replace(trial, state="finished", seconds=seconds, ended_at=free_at[worker])
+        done.score, done.adjusted_score = best.score, best.adjusted_score
+        state = replace(state, ledger=list(({it.number: it for it in state.ledger} | {done.number: done}).values()))
+        gaps = [gap for gap in gaps if not gap.is_closed_by(done)]
+        yield done
+
+
+def _seconds(trial: Trial, state: SearchState) -> float:
+    """The search's estimate. It learns only from finished trials, so one that was cut off may know better."""
+    estimate = state.estimate(state.again(trial), trial.rows).total
+    cut_off = next((it for it in state.trials if it.number == trial.number), None)
+    if cut_off is None:
+        return estimate
+    if cut_off.curve:
+        return max(estimate, cut_off.seconds / cut_off.curve[-1].fraction)
+    return cut_off.seconds + max(estimate, cut_off.seconds)  # all that is known is that it takes longer
+
+
+def _filling(gap: Gap, closing: Trial, run: RunFolder, task: TaskFolder, budget: Budget) -> Outlook:
+    """The limits under which a resume gets to the end of `closing`."""
+    spans = [span_of(trial) for trial in run.ledger.trials()]
+    waits = [span.waited for span in spans if span.trial.usable and bool(span.trial.backbone) == bool(gap.backbone)]
+    start_up = min(span.start for span in spans) + max(waits, default=TORCH_SECONDS)
+    # Tasks share the workers, and the others go on too.
+    seconds = budget.used() + LAST_SECONDS + start_up + closing.ended_at * len(run.tasks)
+    seconds += closing_seconds(run, seconds)
+    if any(each.settings.refit for each in run.tasks.values()):
+        seconds /= SEARCH_SHARE_WITH_REFIT
+    trials = closing.number + 1 - sum(trial.refit_of is not None for trial in task.trials())
+    if task.settings.trials:
+        trials = max(trials, task.settings.trials + 1 if _is_counted_out(task) else task.settings.trials)
+    more = "trials" if _is_counted_out(task) else "budget"
+    return Outlook(
+        True,
+        f"More {more} may help: {gap.reason}.",
+        _rounded_up(seconds) if math.isfinite(budget.seconds) else None,
+        trials if task.settings.trials and trials > task.settings.trials else None,
+    )
+
+
+def _trend(run: RunFolder, task: TaskFolder, state: SearchState, budget: Budget) -> Outlook:
+    """Every kind of model has had its chance, so the rest is told by what the later trials gained."""
+    ended = sorted((trial for trial in state.trials if trial.ended), key=lambda trial: trial.ended_at)
+    counted_out = _is_counted_out(task)
+    more = "trials" if counted_out else "budget"
+    if not counted_out and budget.left() > closing_seconds(run, budget.seconds) + 2 * max(t.seconds for t in ended):
+        return Outlook(False, "More budget would not help: the search ended early, with nothing left worth trying.")
+    doubled = (
+        _rounded_up(2 * budget.used()) if 2 * budget.used() > budget.seconds else None,
+        2 * len(ended) if 2 * len(ended) > (task.settings.trials or math.inf) else None,
+    )
+    later = ended[len(ended) // 2 :]
+    ranked = [trial for trial in best_first(ended) if trial.usable]
+    earlier = [trial for trial in ranked if trial not in later]
+    band = noise(task, ranked)
+    if len(ended) < FEWEST_TRIALS or not earlier or band is None:
+        reason = f"More {more} may help: only {counted(len(ranked), 'trial')} finished, too few to show a trend."
+        return Outlook(True, reason, *doubled)
+    gain = (ranked[0].adjusted_score or 0) - (earlier[0].adjusted_score or 0)
+    last = f"the last {len(later)} of {len(ended)} trials"
+    if gain > band:
+        return Outlook(True, f"More {more} may help: {last} gained {gain:.3f}, and noise is {band:.3f}.", *doubled)
+    gained = f"gained {gain:.3f}, and noise is {band:.3f}" if gain else "gained nothing"
+    return Outlook(False, f"More {more} would probably not help: {last} {gained}.")
+
+
+def _is_counted_out(task: TaskFolder) -> bool:
+    return sum(trial.ended and trial.refit_of is None for trial in task.trials()) >= (task.settings.trials or math.inf)
+
+
+def _rounded_up(seconds: float) -> str:
+    step = 5 if seconds < 120 else 15 if seconds < 600 else 60
+    return spell(step * math.ceil(seconds / step))
