@@ -20,6 +20,7 @@ from tunery.report.page import render
 from tunery.report.progress import Progress
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement
+from tunery.store.files import job_inputs
 from tunery.store.review import Outlook, outlook_of, save_review
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import Fit
@@ -143,7 +144,10 @@ def test_the_command_resumes_the_run_from_anywhere_and_goes_stale_with_the_ledge
     assert outlook_of(run, run.task()) is None
 
 
-def test_rows_in_memory_get_the_keywords_to_resume_with(searching):
+def test_rows_in_memory_and_a_submitted_sweep_get_the_limits_to_resume_with(searching):
     it = searching(families="ngram")
     save_review(it.run, None, {it.task.name: Outlook(True, "More budget may help.", "2m")})
     assert outlook_of(it.run, it.task)["command"] == f"tunery.run(..., out='{it.run.path}', budget='2m')"
+    job_inputs(it.run.path).mkdir()
+    save_review(it.run, None, {it.task.name: Outlook(True, "More budget may help.", "2m")})
+    assert outlook_of(it.run, it.task)["command"] == f"tunery submit ... --out {it.run.path} --budget 2m"

@@ -12,6 +12,7 @@ from typing import Any
 
 from tunery.cluster import archive
 from tunery.common.errors import InputError, RunFailed
+from tunery.store.files import job_inputs, remove
 
 REPLY = "tunery's reply: "
 SWEEP, HUB_CACHE, PUBLISHED = "sweep.yaml", "hub", "published"  # in the archive
@@ -29,7 +30,7 @@ def describe_cluster() -> dict[str, Any]:
 def run_sweep() -> dict[str, Any]:
     note = archive.take_note()
     out = Path.home() / "tunery-runs" / Path(note["out"]).expanduser()
-    inputs = out.with_name(f".inputs-{out.name}")  # the same at each resume, which compares the models' paths
+    inputs = job_inputs(out)
     archive.unpack(inputs)
     _keep_archive_from_workers()
     os.environ.update(note["environment"], HF_HUB_OFFLINE="1")
@@ -37,7 +38,6 @@ def run_sweep() -> dict[str, Any]:
     # Only now, since the Hub's client reads its settings as it is imported.
     from tunery.api.launch import launch
     from tunery.api.results import Run
-    from tunery.store.files import remove
 
     settings = {"address": "auto", "out": out, "tracking_uri": note["tracking_uri"]}
     try:

@@ -105,3 +105,8 @@ def _reflink(source: Path, target: Path) -> bool:
 def make_private(path: Path) -> None:
     """Close a file, or a folder and so all that it holds, to everyone but its owner."""
     path.chmod(path.stat().st_mode & ~0o077)
+
+
+def job_inputs(run: Path) -> Path:
+    """Where a submitted sweep's files lie while it runs: the same at each resume, which compares the models' paths."""
+    return run.with_name(f".inputs-{run.name}")

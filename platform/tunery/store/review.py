@@ -4,11 +4,11 @@ import shlex
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tunery.store.files import read_json, remove, replacing, write_json
+from tunery.common.errors import InputError
+from tunery.store.files import job_inputs, read_json, remove, replacing, write_json
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
 from tunery.sweep import dump_sweep
-from tunery_trainables.errors import naming_damage
 
 REVIEW, SWEEP = "review.json", "sweep.yaml"
 
@@ -25,11 +25,16 @@ class Outlook:
 
 def save_review(run: RunFolder, machine: str | None, outlooks: dict[str, Outlook]) -> None:
     tasks = {name: asdict(outlook) for name, outlook in outlooks.items()}
-    write_json(run.path / REVIEW, {"machine": machine, "ledger": _progress(run), "tasks": tasks})
-    sweep = {key: value for key, value in run.manifest["sweep"].items() if value is not None}
-    if not all(task.settings.data for task in run.tasks.values()):  # the rows were given in memory
+    if job_inputs(run.path).exists():
+        started_by = "submit"
+    else:
+        started_by = "run" if all(task.settings.data for task in run.tasks.values()) else "python"
+    review = {"machine": machine, "started_by": started_by, "ledger": _progress(run), "tasks": tasks}
+    write_json(run.path / REVIEW, review)
+    if started_by != "run":  # its rows are in no file that lasts
         remove(run.path / SWEEP)
         return
+    sweep = {key: value for key, value in run.manifest["sweep"].items() if value is not None}
     with replacing(run.path / SWEEP) as draft:
         draft.write_text(dump_sweep(sweep | {"out": "."}), encoding="utf-8")
 
@@ -45,21 +50,26 @@ def outlook_of(run: RunFolder, task: TaskFolder) -> dict[str, Any] | None:
     if review.get("ledger") != _progress(run) or task.name not in review["tasks"]:
         return None
     outlook = Outlook(**review["tasks"][task.name])
-    return asdict(outlook) | {"command": _command(run, outlook) if outlook.helps else None}
+    return asdict(outlook) | {"command": _command(run, outlook, review["started_by"]) if outlook.helps else None}
 
 
-def _command(run: RunFolder, outlook: Outlook) -> str:
+def _command(run: RunFolder, outlook: Outlook, started_by: str) -> str:
     limits = {name: value for name in ("budget", "trials") if (value := getattr(outlook, name))}
-    if not (run.path / SWEEP).exists():
+    if started_by == "python":
         keywords = [f"{name}={value!r}" for name, value in {"out": str(run.path), **limits}.items()]
         return f"tunery.run(..., {', '.join(keywords)})"
     flags = [part for name, value in limits.items() for part in (f"--{name}", str(value))]
+    if started_by == "submit":
+        return f"tunery submit ... {shlex.join(['--out', str(run.path), *flags])}"
     return shlex.join(["tunery", "run", str(run.path / SWEEP), *flags])
 
 
 def _review(run: RunFolder) -> dict[str, Any]:
-    with naming_damage(run.path / REVIEW):
-        return read_json(run.path / REVIEW) if (run.path / REVIEW).exists() else {}
+    """It is only advice, which the next resume writes anew, so a run is whole without it."""
+    try:
+        return read_json(run.path / REVIEW)
+    except InputError:
+        return {}
 
 
 def _progress(run: RunFolder) -> list[int]:
