@@ -142,6 +142,8 @@ def test_the_command_resumes_the_run_from_anywhere_and_goes_stale_with_the_ledge
 
     run.ledger.record(replace(run.ledger.trials()[0], number=99))
     assert outlook_of(run, run.task()) is None
+    (run_copy / "review.json").write_text("{")
+    assert outlook_of(run, run.task()) is None
 
 
 def test_rows_in_memory_and_a_submitted_sweep_get_the_limits_to_resume_with(searching):

@@ -50,7 +50,8 @@ def files_of(run):
     """Of the trials, one member's stand for all."""
     member = run.task().trial_path(run.task().members()[0])
     files = [it for it in run.path.rglob("[!.]*") if it.is_file() and (it.parent == member or "trials" not in it.parts)]
-    return sorted(file.relative_to(run.path) for file in files)
+    # A report does without the review's advice, and so differs.
+    return sorted(file.relative_to(run.path) for file in files if file.name != "review.json")
 
 
 @pytest.mark.parametrize("damage", ["truncated", "missing"])
