@@ -60,7 +60,7 @@ def test_the_page_opens_with_the_verdict_and_keeps_its_sections_in_order(finishe
     run = RunFolder(finished.path)
     text = words(render(run).partition("<main>")[2])
     assert text.startswith(" ".join(verdict(run.task().outcome())))
-    titles = "Families and models|Settings|Where the time went|Leaderboard|Best score over time|Learning curves"
+    titles = "Families and models|Where the time went|Leaderboard|Settings|Best score over time|Learning curves"
     titles += "|Class weights against|Members and weights|Precision, recall|Confusion before|true class shares"
     titles += "|Calibration|Input lengths|Most confident mistakes"
     assert re.search(titles.replace("|", ".*"), text)
@@ -195,7 +195,7 @@ def test_a_trial_has_one_score_wherever_it_is_shown(run_copy, cli):
 
 
 def test_the_settings_that_were_varied_are_listed_and_the_plots_have_a_noise_band(varied, parts):
-    trials = [trial for trial in varied.task("odd").trials() if trial.usable]
+    trials = [trial for trial in varied.task("odd").trials() if trial.ended]
     listed = {row[0].partition(":")[0] for row in table(parts["odd"], "Settings")}
     assert listed == {name for name in trials[0].config if len({str(it.config[name]) for it in trials}) > 1}
     assert "Never varied: characters false" in words(card(parts["odd"], "Settings"))

@@ -65,15 +65,15 @@ class Search:
         """Whether the differences between the trials of one family and model mean anything."""
         trials = self.arms[arm]
         if len(trials) == 1:
-            return "One trial finished, so no setting was compared."
-        scores = f"{len(trials)} trials scored from {score(self.score(trials[-1]))} to {score(self.score(trials[0]))}"
+            return "Only one trial finished, so no setting was compared."
+        scores = f"{len(trials)} finished trials scored from {score(self.score(trials[-1]))} to {score(self.score(trials[0]))}"
         near = sum(_gap(trials[0], trial) <= (self.noise or 0) for trial in trials)
         if near == len(trials):
             return f"{scores}. That is within noise, so no setting made a difference that these rows can show."
         return f"{scores}, and {len(trials) - near} of them did clearly worse than its best."
 
     def settings(self, arm: str) -> Settings:
-        return settings_of(self.arms[arm])
+        return settings_of([trial for trial in self.every_arm[arm] if trial.ended])
 
     def progress(self) -> Plot:
         unit, seconds = ("minutes", 60) if any(trial.ended_at > 300 for trial in self.scored) else ("seconds", 1)

@@ -26,8 +26,9 @@ class Settings(NamedTuple):
 def settings_of(ranked: list[Trial]) -> Settings:
     """Importance is among whole trials, as a shortened one's score is not that of its settings."""
     configs = [_flat(trial.config) for trial in ranked]
-    whole = [(config, trial.adjusted_score or 0) for config, trial in zip(configs, ranked, strict=True) if trial.whole]
-    weighed = {it.parameter: it for it in importances([it for it, _ in whole], [it for _, it in whole])}
+    whole = [trial for trial in ranked if trial.usable and trial.whole]
+    found = importances([_flat(trial.config) for trial in whole], [trial.adjusted_score or 0 for trial in whole])
+    weighed = {it.parameter: it for it in found}
     varied, fixed = [], {}
     for name in dict.fromkeys([*weighed, *(name for config in configs for name in config)]):
         values = list({repr(config.get(name)): config.get(name) for config in configs}.values())

@@ -10,6 +10,7 @@ from tunery.tracking.addresses import EMBEDDED, database_file, logged_to
 
 PORT = 5000
 KIND, SWEEP = "tunery.kind", "tunery.sweep"
+LEADERBOARD = "leaderboard"  # the score of every finished trial, whole or not, as the report ranks them
 RUNS_VIEW = {"workflowType": "machine_learning"}  # or MLflow shows its pages for GenAI
 PLAIN_NAMES = {"train", "training", "data", "dataset"}
 

@@ -13,6 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT, MLFLOW_RUN_NAME, MLFLOW_RUN_NOTE
 from xxhash import xxh3_64
 
+from tunery.data.wording import counted
 from tunery.selection.metrics import metric_sign
 from tunery.store.ledger import Trial, best_first
 from tunery.store.review import outlook_of
@@ -23,7 +24,7 @@ from tunery.tracking import descriptions
 from tunery.tracking.addresses import database_file
 from tunery.tracking.client import experiment_id
 from tunery.tracking.embedded import RUN
-from tunery.tracking.links import KIND, SWEEP, run_page, runs_page, sweep_name
+from tunery.tracking.links import KIND, LEADERBOARD, SWEEP, run_page, runs_page, sweep_name
 
 STATUSES = {
     "running": "RUNNING",
@@ -33,7 +34,6 @@ STATUSES = {
     "interrupted": "KILLED",
 }  # every other state is FAILED; the tag `tunery.state` has the exact one
 KEY, DIGEST, REPORT = "tunery.key", "tunery.digest", "tunery.report"
-LEADERBOARD = "leaderboard"  # the score of every finished trial, whole or not, as the report ranks them
 STEPS = 100  # to a fit, so that a step is a percentage of its schedule
 
 
@@ -106,14 +106,18 @@ class Mirror:
 
     def _describe_sweep(self, status: Status, outcomes: list[dict[str, Any]]) -> str:
         by_name, several = {outcome["name"]: outcome for outcome in outcomes}, len(self.run.tasks) > 1
-        paragraphs = [] if status.state == "running" else [self._report_link()]
+        # MLflow folds all but the first few lines, so the links share the first.
+        links, paragraphs = [] if status.state == "running" else [self._report_link()], []
         for name, task in self.run.tasks.items():
-            paragraphs += [f"### {descriptions.plain(name)}"] if several else []
+            if several:
+                paragraphs += [f"### {descriptions.plain(name)}", " · ".join(self._trial_links(task))]
+            else:
+                links += self._trial_links(task)
             if name in by_name:
                 paragraphs += descriptions.result(by_name[name] | {"outlook": outlook_of(self.run, task)})
-            paragraphs.append(" · ".join(self._trial_links(task)))
+        links += [f"{counted(len(status.warnings), 'warning')} below"] if status.warnings else []
         warnings = descriptions.warnings(status.warnings, self.with_text)
-        return descriptions.joined(paragraphs + warnings)
+        return descriptions.joined([" · ".join(links), *paragraphs, *warnings])
 
     def _trial_links(self, task: TaskFolder) -> list[str]:
         ranked = [it for it in best_first(task.trials()) if it.usable and f"{task.name}/{it.number}" in self.ids]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import sys
 import warnings
@@ -19,10 +20,7 @@ from tunery.tracking.addresses import (
     tracking_uri,
     without_credentials,
 )
-from tunery.tracking.links import KIND, runs_page
-
-# MLflow's own settings in the browser, until the user changes them: its pages for training, and no chat panel.
-FIRST_VISIT = {"mlflow.workflowType_v1": "machine_learning", "mlflow.assistant.fab.autoOpenedOnFirstLoad_v1": True}
+from tunery.tracking.links import KIND, LEADERBOARD, runs_page
 
 
 def serve_ui(uri: str | None, port: int) -> None:
@@ -54,6 +52,7 @@ def _application(uri: str) -> Any:
 
     with talking_to(uri) as client:  # which also mends the paths of a database that has moved
         experiment = client.get_experiment_by_name(experiment_name())
+        script = _first_visit(client, experiment.experiment_id) if experiment else ""
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     warnings.filterwarnings("ignore", "starlette.middleware.wsgi is deprecated")  # MLflow's to mend
     from mlflow.server import app as pages
@@ -64,16 +63,28 @@ def _application(uri: str) -> Any:
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_folder(uri).as_uri()  # or it makes ./mlruns
     if not is_server(registry := registry_uri(uri)) and not is_missing(registry):
         os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = registry
-    if experiment:
-        first_page = runs_page(experiment.experiment_id, f"tags.`{KIND}` = 'sweep'")
-        pages.view_functions["serve"] = lambda: _opening_on(first_page, Path(str(pages.static_folder), "index.html"))
+    index = Path(str(pages.static_folder), "index.html").read_text(encoding="utf-8")
+    pages.view_functions["serve"] = lambda: index.replace("<head>", f"<head>{script}", 1)
     return app
 
 
-def _opening_on(page: str, index: Path) -> str:
-    """MLflow's pages are fragments of one address, which no server sees. So the browser must redirect itself."""
-    script = f"""<script>
-      for (const [key, value] of Object.entries({json.dumps(FIRST_VISIT)})) localStorage[key] ??= JSON.stringify(value);
-      if (!location.hash) location.replace({json.dumps(page)});
+def _first_visit(client: Any, experiment: str) -> str:
+    """A script that opens the list of sweeps, and gives MLflow's settings in the browser their first values.
+
+    MLflow's pages are fragments of one address, which no server sees. So the browser must redirect itself.
+    """
+    sweeps = f"tags.`{KIND}` = 'sweep'"
+    logged = {name for sweep in client.search_runs([experiment], sweeps, max_results=20) for name in sweep.data.metrics}
+    scores = sorted(name for name in logged if re.fullmatch(r"test_\w+(?<!_low)(?<!_high)", name))
+    columns = [f"metrics.`{name}`" for name in (*scores, LEADERBOARD)]
+    settings = {
+        "mlflow.workflowType_v1": "machine_learning",
+        "mlflow.assistant.fab.autoOpenedOnFirstLoad_v1": True,  # or a chat covers a quarter of the page
+        f'MLflowLocalStorage-1.1-ExperimentPage-["{experiment}"]-ReactComponentState': {
+            "selectedColumns": [*columns, "attributes.`Duration`", "attributes.`Dataset`"]
+        },
+    }
+    return f"""<script>
+      for (const [key, value] of Object.entries({json.dumps(settings)})) localStorage[key] ??= JSON.stringify(value);
+      if (!location.hash) location.replace({json.dumps(runs_page(experiment, sweeps))});
     </script>"""
-    return index.read_text(encoding="utf-8").replace("<head>", f"<head>{script}", 1)
