@@ -35,7 +35,7 @@ def test_from_ui_to_the_best_trial_and_its_report(project, tmp_path):
             return opened.value
 
         page.goto(wait_for(ui, lambda: re.search(r"http://[\d.:]+\d", ui.log.read_text()))[0])
-        page.get_by_role("columnheader", name="test_macro_f1").wait_for()
+        page.get_by_role("columnheader", name="test_macro_f1").first.wait_for()
         page.get_by_role("link", name="tickets-run", exact=True).click()
         page.get_by_text(verdict(outcome)[0]).wait_for()
         assert page.get_by_role("link", name="Playground").count() == 0  # as in the menu for GenAI

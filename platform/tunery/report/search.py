@@ -66,7 +66,8 @@ class Search:
         trials = self.arms[arm]
         if len(trials) == 1:
             return "Only one trial finished, so no setting was compared."
-        scores = f"{len(trials)} finished trials scored from {score(self.score(trials[-1]))} to {score(self.score(trials[0]))}"
+        worst, best = (score(self.score(trial)) for trial in (trials[-1], trials[0]))
+        scores = f"{len(trials)} finished trials scored from {worst} to {best}"
         near = sum(_gap(trials[0], trial) <= (self.noise or 0) for trial in trials)
         if near == len(trials):
             return f"{scores}. That is within noise, so no setting made a difference that these rows can show."
