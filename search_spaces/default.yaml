@@ -31,10 +31,10 @@ families:
     pooling: mean
     class_weights: search
   finetune:
-    # learning_rate: {low: 5e-5, high: 5e-4, log: true}  # for MiniLM-L6; lower for larger models
+    # learning_rate: {low: 5e-5, high: 1e-3, log: true}  # for MiniLM-L6; lower for larger models
     # epochs: {low: 1, high: 5}  # from 800 rows; more for smaller files
     batch_size: [16, 32]
     pooling: [mean, cls]
-    frozen: [0.0, 0.25, 0.5]
-    head: random  # probe from five classes on
+    frozen: [0.0, 0.25, 0.5, 0.75]
+    head: [random, prototypes]  # probe in place of random from five classes on
     class_weights: search

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
+from records import HERE, RECORDS, STEPS_PER_NAT
 from sets import SETS
 
 from tunery.common.budget import Budget
@@ -21,15 +22,14 @@ from tunery.execution.fitting import TrialRequest, TrialRun
 from tunery.execution.tuning import task_rows
 from tunery.pipeline.preparation import add_models, open_run, read_tasks
 from tunery.report.progress import Progress
+from tunery.search.evidence import Entry
 from tunery.search.hardware import Hardware
 from tunery.search.planning import space_of
 from tunery.store.ledger import Trial
 from tunery.sweep import load_sweep
 from tunery_trainables.caching import forget_rows
 
-HERE = Path(__file__).parent
-RECORDS = HERE / "records"
-STEPS_PER_NAT, LIKELIEST = 16, 8  # a byte for each probability, and only a row's likeliest classes apart
+LIKELIEST = 8  # classes of a row, whose probabilities are kept apart
 
 
 def packed(predictions: np.ndarray) -> np.ndarray:
@@ -48,8 +48,7 @@ def record(name: str, key: str, entry: dict, scratch: Path) -> None:
     placement = add_models(run, sweep, Hardware.local(True), Budget(math.inf, time.time()), Progress(quiet=True))
     task = run.task()
     start = space_of(task, placement).starts[0]
-    scaled = {parameter: start.config[parameter] * factor for parameter, factor in entry.get("scale", {}).items()}
-    config, backbone = start.config | scaled | entry.get("config", {}), task.plan.backbones.get(model)
+    config, backbone = Entry(**entry).applied_to(start.config), task.plan.backbones.get(model)
 
     forget_rows()
     began, rows = time.process_time(), task_rows(task, sweep)

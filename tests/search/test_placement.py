@@ -5,11 +5,9 @@ import pytest
 from tunery.execution import capacity
 from tunery.pipeline.preparation import _model_memory
 from tunery.search import hardware
-from tunery.search.default_models import default_models
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement, Request
 from tunery.search.space import Space
-from tunery.store.task_folder import Sizes
 from tunery.sweep import Sweep, Task
 from tunery_trainables.config import Workload
 from tunery_trainables.examples import Example
@@ -48,16 +46,6 @@ def test_trials_wait_only_where_an_autoscaler_can_add_nodes(monkeypatch, possibl
     monkeypatch.setattr(capacity, "possible_nodes", lambda: [GPU_NODE] * possible)
     room = capacity.Capacity(Placement.on(Hardware([GPU_NODE]), Sweep()))
     assert [room.has_room([Request(1, 0.25)] * count) for count in (admitted - 1, admitted)] == [True, False]
-
-
-def test_default_models_grow_with_the_budget_and_follow_the_language():
-    def names(english, node, seconds):
-        found = default_models(english, Sizes(3000, 600, 600, 1), 25, Placement.on(Hardware([node]), Sweep()), seconds)
-        return [name.partition("/")[2] for name in found]
-
-    assert names(True, LAPTOP, 60) == ["all-MiniLM-L6-v2"]
-    assert names(True, GPU_NODE, 600) == ["all-MiniLM-L6-v2", "roberta-base", "roberta-large"]
-    assert names(False, LAPTOP, 60) == ["paraphrase-multilingual-MiniLM-L12-v2"]
 
 
 def test_a_model_that_is_only_read_leaves_memory_for_more_workers(tiny_backbone):

@@ -13,6 +13,7 @@ from tunery.execution.searcher import SweepSearcher
 from tunery.execution.task_search import TaskSearch
 from tunery.execution.tuning import task_rows
 from tunery.search import admission, costs
+from tunery.search.evidence import shipped
 from tunery.search.placement import Placement
 from tunery.search.planner import Planner, policies_for
 from tunery.search.planning import state_of
@@ -21,7 +22,7 @@ from tunery.store.ledger import Point, Trial
 
 
 def searching(plan):
-    planner = Planner(plan.task.name, policies_for(plan.task.settings.sampler, 0), 0)
+    planner = Planner(plan.task.name, policies_for(plan.task.settings.sampler, 0, shipped()), 0)
     return SimpleNamespace(task=plan.task, space=plan.space, planner=planner)
 
 
@@ -150,7 +151,7 @@ def test_policies_read_no_clock_or_disk_and_repeat_themselves(sampler, planned, 
     empty = state_of(plan.task, plan.space, 1e4)
 
     def replayed():
-        planner, trials = Planner("task", policies_for(sampler, 0), 0), []
+        planner, trials = Planner("task", policies_for(sampler, 0, shipped()), 0), []
         while len(trials) < 12 and (trial := planner.next_trial(replace(empty, ledger=trials))):
             trials = [*trials, replace(trial, state="finished", adjusted_score=trial.number % 5 / 10, seconds=1)]
         return trials

@@ -1,6 +1,7 @@
 """One task's planner, fed from its folder."""
 
 from tunery.search.costs import Estimate
+from tunery.search.evidence import shipped
 from tunery.search.placement import Placement
 from tunery.search.planner import Planner, policies_for
 from tunery.search.planning import space_of, state_of
@@ -14,7 +15,8 @@ class TaskSearch:
     def __init__(self, task: TaskFolder, placement: Placement, seed: int) -> None:
         self.task, self.space = task, space_of(task, placement)
         # A resumed search must not draw what it drew before.
-        self.planner = Planner(task.name, policies_for(task.settings.sampler, seed + len(task.trials())), seed)
+        policies = policies_for(task.settings.sampler, seed + len(task.trials()), shipped())
+        self.planner = Planner(task.name, policies, seed)
 
     def next_trial(self, seconds: float) -> Trial | None:
         interrupted = [trial for trial in self.task.trials() if trial.state == "interrupted"]

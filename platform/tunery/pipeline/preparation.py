@@ -11,6 +11,7 @@ from tunery.data.settings import FILE_FIELDS
 from tunery.data.task import TaskData
 from tunery.report.progress import Progress
 from tunery.search.default_models import default_models
+from tunery.search.evidence import shipped
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement, Request
 from tunery.search.planning import first_plan, measure, named_models, space_of
@@ -90,8 +91,10 @@ def add_models(run: RunFolder, sweep: Sweep, hardware: Hardware, budget: Budget,
     largest = 0
     for task in run.tasks.values():
         named, wants_defaults = named_models(task.settings)
-        defaults = default_models(task.data.english, task.sizes(), task.plan.tokens[""], rough, seconds)
-        defaults = list(dict.fromkeys([*task.plan.searched_models, *defaults])) if wants_defaults else []
+        defaults = []
+        if wants_defaults:
+            affordable = default_models(task, shipped(), rough, max(1, slots // len(run.tasks)), seconds)
+            defaults = list(dict.fromkeys([*task.plan.searched_models, *affordable]))
         for name in dict.fromkeys(named + defaults):
             try:
                 backbone = add_model(task, name, budget, progress)

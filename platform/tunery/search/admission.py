@@ -35,7 +35,7 @@ def admit(candidate: Candidate, state: SearchState) -> Admission | None:
     elif family.anytime:
         affordable = rows_for_schedule(estimate, state.seconds, rows, candidate.config, earlier)
     else:
-        if not (candidate.completes and work == rows):
+        if not (candidate.unsampled and work == rows):
             work = rows_for_sample(estimate, state.seconds, rows, earlier)
         affordable = int(work) if state.estimate(candidate, int(work)).total <= state.seconds else None
     if affordable is None or (candidate.completes and not _outdoes(work, rows, candidate.completes, total)):

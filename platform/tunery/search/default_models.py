@@ -1,39 +1,66 @@
 """Which pretrained models a sweep searches when it names none."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
+from tunery.search.evidence import Evidence
 from tunery.search.placement import Placement
-from tunery.store.task_folder import Sizes
+from tunery.search.planner import Planner
+from tunery.search.planning import sample, state_of, workload_of
+from tunery.search.policies.portfolio import ENOUGH_ROWS, Portfolio
+from tunery.search.replay import replay
+from tunery.search.space import Space, searched_families
+from tunery.search.state import SearchState
+from tunery.store.ledger import Trial
+from tunery.store.task_folder import Sizes, TaskFolder
+from tunery.sweep import Task
+from tunery_trainables.config import Workload
+
+# Too dear to be recorded on a CPU, so the portfolio knows nothing of them.
+LARGE = {True: "FacebookAI/roberta-large", False: "FacebookAI/xlm-roberta-large"}
+LARGE_WEIGHTS_PER_TOKEN = 302e6
 
 
-class Default(NamedTuple):
-    name: str
-    weights_per_token: float  # known without downloading it
+def default_models(
+    task: TaskFolder, evidence: Evidence, placement: Placement, workers: int, seconds: float
+) -> list[str]:
+    """The smallest always, those that the portfolio will find time for, and a large one if it leaves time for them."""
+    known = evidence.models(task.data.english)
+    planned = {trial.backbone for trial in _planned(task, evidence, placement, workers, seconds)}
+    models = [name for name in known if name in planned or name == known[0]]
+    if _large_seconds(task.sizes(), task.plan.tokens[""], placement) <= 0.6 * seconds:
+        models.append(LARGE[task.data.english])
+    return models
 
 
-ENGLISH = (
-    Default("sentence-transformers/all-MiniLM-L6-v2", 11e6),
-    Default("intfloat/e5-small-v2", 21e6),
-    Default("FacebookAI/roberta-base", 85e6),
-    Default("FacebookAI/roberta-large", 302e6),
-)
-MULTILINGUAL = (
-    Default("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 21e6),
-    Default("FacebookAI/xlm-roberta-base", 85e6),
-    Default("FacebookAI/xlm-roberta-large", 302e6),
-)
-ENOUGH_ROWS = 10_000  # on a larger file, a larger model on part of the rows beats a smaller one on all
+def _planned(task: TaskFolder, evidence: Evidence, placement: Placement, workers: int, seconds: float) -> list[Trial]:
+    """The portfolio's trials, if each takes as long as its formula says."""
+    known, words = evidence.models(task.data.english), workload_of(task, placement, None)
+    recorded = {entry.family for entry in evidence.entries.values()}
+    families = [family for family in searched_families(task.settings) if family in recorded] or list(recorded)
+    flops = {"training_flops": placement.training_flops, "prediction_flops": placement.prediction_flops}
+
+    def workload(model: str | None) -> Workload:
+        return words._replace(backbone=evidence.backbones[model], packed=True, **flops) if model else words
+
+    def by_formula(trial: Trial, state: SearchState) -> Trial:
+        return replace(
+            trial, state="finished", seconds=min(state.seconds, state.formula(state.again(trial), trial.rows).total)
+        )
+
+    space = Space(
+        Task(families=families, trials=task.settings.trials),
+        task.data.problem,
+        sample(task.data),
+        task.plan.metric,
+        known,
+        workload,
+    )
+    state = replace(state_of(task, space, seconds), backbones={name: name for name in known}, ledger=[])
+    return replay(Planner(task.name, [Portfolio(evidence)], 0), state, workers, by_formula)
 
 
-def default_models(english: bool, sizes: Sizes, tokens: float, placement: Placement, seconds: float) -> list[str]:
-    """The smallest always, and the two largest whose first fine-tuning leaves time for other trials."""
-    smallest, *larger = ENGLISH if english else MULTILINGUAL
+def _large_seconds(sizes: Sizes, tokens: float, placement: Placement) -> float:
     # The first start costs about 3.2 forward passes a row.
     training_passes = 3.2 * max(min(sizes.train, ENOUGH_ROWS), 1000) + 2 * sizes.validation
     seconds_per_flop = training_passes / placement.training_flops + sizes.test / placement.prediction_flops
-    affordable = [
-        model
-        for model in larger
-        if 2 * model.weights_per_token * tokens * sizes.fits * seconds_per_flop <= 0.6 * seconds
-    ]
-    return [model.name for model in (smallest, *affordable[-2:])]
+    return 2 * LARGE_WEIGHTS_PER_TOKEN * tokens * sizes.fits * seconds_per_flop

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tunery.search.admission import admit
+from tunery.search.evidence import Evidence
 from tunery.search.policies.base import Policy
 from tunery.search.policies.completions import Completions
 from tunery.search.policies.grid import Grid
+from tunery.search.policies.portfolio import Portfolio
 from tunery.search.policies.recipes import Recipes
 from tunery.search.policies.reseeds import Reseeds
 from tunery.search.policies.reweighting import Reweighting
@@ -17,12 +19,13 @@ from tunery.search.state import SearchState
 from tunery.store.ledger import Trial
 
 
-def policies_for(sampler: str, seed: int) -> list[Policy]:
+def policies_for(sampler: str, seed: int, evidence: Evidence) -> list[Policy]:
     first: list[Policy] = [Recipes(), Completions(needs_more_time=True)]
     if sampler == "grid":
         return [*first, Grid(), Completions(needs_more_time=False)]
     reseeds = [Reseeds()] if sampler == "tpe" else []
-    return [*first, Starts(), Completions(needs_more_time=False), *reseeds, Reweighting(), Tpe(sampler, seed)]
+    known: list[Policy] = [Portfolio(evidence), Starts()]
+    return [*first, *known, Completions(needs_more_time=False), *reseeds, Reweighting(), Tpe(sampler, seed)]
 
 
 class Planner:

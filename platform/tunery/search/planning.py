@@ -1,7 +1,6 @@
 """What is decided for a task before its first trial: folds, models and the size of its rows."""
 
 import math
-from collections.abc import Callable
 from statistics import fmean
 
 import numpy as np
@@ -87,13 +86,14 @@ def measure(data: TaskData, backbone: Backbone, max_length: int) -> tuple[float,
 
 def space_of(task: TaskFolder, placement: Placement) -> Space:
     data, plan = task.data, task.plan
+    workloads = {model: workload_of(task, placement, model) for model in (None, *plan.backbones)}
     return Space(
         task.settings,
         data.problem,
         data.examples("train"),
         plan.metric,
         plan.searched_models,
-        _workloads(task, placement),
+        workloads.__getitem__,
     )
 
 
@@ -102,25 +102,19 @@ def state_of(task: TaskFolder, space: Space, seconds: float = math.inf) -> Searc
     return SearchState(space, task.sizes(), backbones, task.max_members, task.trials(), seconds)
 
 
-def _workloads(task: TaskFolder, placement: Placement) -> Callable[[str | None], Workload]:
-    data, rows = task.data, sample(task.data)
-    context = TOKENS_PER_WORD * fmean(len(" ".join(e.context).split()) * len(e.sequences()) for e in rows)
-
-    def workload(model: str | None) -> Workload:
-        folder = task.plan.backbones.get(model or "")
-        backbone = task.backbone(folder)
-        return Workload(
-            problem=data.problem,
-            backbone=backbone,
-            rows=task.sizes().train,
-            tokens=task.plan.tokens[folder or ""],
-            context_tokens=context,
-            spans=len(data.columns.spans),
-            packed=backbone is not None and can_pack(backbone.config()),
-            segments=len(rows[0].sequences()[0]),
-            # A trial without a pretrained model gets no GPU.
-            training_flops=placement.training_flops if model else CORE_FLOPS,
-            prediction_flops=placement.prediction_flops if model else CORE_FLOPS,
-        )
-
-    return {model: workload(model) for model in (None, *task.plan.backbones)}.__getitem__
+def workload_of(task: TaskFolder, placement: Placement, model: str | None) -> Workload:
+    data, rows, folder = task.data, sample(task.data), task.plan.backbones.get(model or "")
+    backbone = task.backbone(folder)
+    return Workload(
+        problem=data.problem,
+        backbone=backbone,
+        rows=task.sizes().train,
+        tokens=task.plan.tokens[folder or ""],
+        context_tokens=TOKENS_PER_WORD * fmean(len(" ".join(e.context).split()) * len(e.sequences()) for e in rows),
+        spans=len(data.columns.spans),
+        # A trial without a pretrained model gets no GPU.
+        training_flops=placement.training_flops if model else CORE_FLOPS,
+        prediction_flops=placement.prediction_flops if model else CORE_FLOPS,
+        segments=len(rows[0].sequences()[0]),
+        packed=backbone is not None and can_pack(backbone.config()),
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from tunery.common.errors import InputError
 from tunery.search.domains import Domain, Params, Suggester
+from tunery.search.evidence import shipped
 from tunery.search.parameters import CLASS_WEIGHTS, domain_of, finite_values, parameter_names
 from tunery.store.ledger import Trial
 from tunery.sweep import Recipe, Task
@@ -37,6 +38,7 @@ class Candidate(NamedTuple):
     turn: int = 0  # a start's place among its arm's starts
     rows: int | None = None  # a recipe's sample
     completes: Trial | None = None  # a shortened or sampled trial, which it must outdo
+    unsampled: bool = False  # it is worth all the time left, and not just a part
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +128,8 @@ class Space:
         models: list[Any] = [None]
         if get_family(family).pretrained:
             models = own_models(parameters) or self.models
-            if get_family(family).reads_only and not (own_models(parameters) or self.task.models):
-                models = models[:1]  # the larger default models are worth their cost only when tuned
+            if not (own_models(parameters) or self.task.models):
+                models = shipped().suited_to(family, models)
             parameters = {name: value for name, value in parameters.items() if name != "model"}
         shared = {
             name: value for name, value in self.task.shared_parameters().items() if name in parameter_names(family)

@@ -66,13 +66,14 @@ class Finetune(NeuralFamily):
     @classmethod
     def space(cls, workload: Workload) -> Space:
         rate, epochs = typical_rate(workload.backbone), typical_epochs(workload.rows)
+        prototypes = ["prototypes"] if workload.problem.classes else []
         return {
-            "learning_rate": {"low": rate / 4, "high": rate * 2.5, "log": True},
+            "learning_rate": {"low": rate / 4, "high": rate * 5, "log": True},
             "batch_size": [16, 32],
-            "epochs": {"low": epochs // 2, "high": 2 * epochs + 1},
+            "epochs": {"low": min(3, epochs // 2), "high": 2 * epochs + 1},
             "pooling": ["spans" if workload.spans else "mean", "cls"],
-            "frozen": [0.0, 0.25, 0.5],
-            "head": "probe" if _has_many_classes(workload) else "random",
+            "frozen": [0.0, 0.25, 0.5, 0.75],
+            "head": ["probe" if _has_many_classes(workload) else "random", *prototypes],
         }
 
     @classmethod
@@ -86,7 +87,8 @@ class Finetune(NeuralFamily):
             {"learning_rate": rate * 1.5, "epochs": 2 * epochs, "frozen": 0.25, **quick},
             {"learning_rate": rate, "epochs": round(1.5 * epochs)},
         ]
-        return [start | {"batch_size": 32 if workload.rows >= 2000 else 16} for start in starts]
+        head = "probe" if _has_many_classes(workload) else "random"
+        return [start | {"batch_size": 32 if workload.rows >= 2000 else 16, "head": head} for start in starts]
 
     @classmethod
     def is_tuned_classifier(cls) -> bool:

@@ -18,4 +18,4 @@ class Completions:
             if self.needs_more_time and state.seconds <= trial.allowance:
                 continue
             if trial.state in ("finished", "collapsed") and not (trial.whole or trial.name or origin in state.tried):
-                yield state.again(trial)._replace(origin=origin, completes=trial)
+                yield state.again(trial)._replace(origin=origin, completes=trial, unsampled=True)

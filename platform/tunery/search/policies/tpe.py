@@ -19,6 +19,7 @@ FREE_DRAWS = 6
 WEIGHT_REACH = math.log(1.5)  # per trial of an arm
 # Trials without a real gain before an arm is left alone.
 PATIENCE, LEADERS_PATIENCE, REAL_GAIN = 3, 30, 0.003
+WITHIN_REACH = 0.04  # of the best score: other settings seldom make up for more
 
 
 class Tpe:
@@ -83,7 +84,9 @@ def _open_arms(state: SearchState) -> list[Arm]:
     ranked = sorted(arms, key=lambda arm: -max(scores[arm], default=-math.inf))
     unproven = [arm for arm in ranked if not scores[arm] and state.trials_of(arm)]  # its first trial is running
     patience = dict.fromkeys(ranked, PATIENCE) | dict.fromkeys((unproven or ranked)[:1], LEADERS_PATIENCE)
-    improving = [arm for arm in ranked if _since_gain(scores[arm]) < patience[arm]]
+    best = max((score for arm in arms for score in scores[arm]), default=0)
+    near = [arm for arm in ranked if max(scores[arm], default=best) >= best - WITHIN_REACH * abs(best)]
+    improving = [arm for arm in near if _since_gain(scores[arm]) < patience[arm]]
     if improving or not state.space.task.trials:
         return improving
     return ranked
