@@ -37,6 +37,16 @@ def test_texts_that_a_model_cannot_read_are_pointed_out(tiny_backbone):
     assert unreadable("bert", backbone, rows("help help help help 😁", ""), 64) is None
 
 
+def test_a_dry_run_says_where_texts_are_cut_and_what_is_unreadable(cli, tiny_model, tmp_path):
+    faces = [f"{chr(0x1F600 + n)}{chr(0x1F640 - n)},{'ab'[n % 2]}" for n in range(40)]
+    (tmp_path / "faces.csv").write_text("\n".join(["text,label", *faces]))
+    recipe = f"{{name: short, model: {tiny_model()}, max_length: 64}}"
+    (tmp_path / "sweep.yaml").write_text(f"data: faces.csv\nrecipes: [{recipe}]")
+    result = cli("run", str(tmp_path / "sweep.yaml"), "--dry-run")
+    said = " ".join((result.out + result.err).split())
+    assert "of texts cut at 64" in said and "100% of the tokens as [UNK]" in said
+
+
 def test_a_tokenizer_larger_than_its_embeddings_is_refused_until_they_are_resized(tmp_path):
     from transformers import AutoModel, AutoTokenizer
 

@@ -112,7 +112,7 @@ def files_of(model: Model) -> list[Path]:
 def evaluate(
     model: ModelSource,
     data: TableSource,
-    label: str | None = None,
+    label: str | list[str] | None = None,
     labels: str | None = None,
     text: Sequence[str] = (),
     pair: str | None = None,
@@ -128,7 +128,8 @@ def evaluate(
     options, facts, label = validate(ReadOptions, reading), model.manifest, label or model.manifest["label"]
     if text or pair:
         names = _input_names(model, text, pair)
-        data = _as_trained(read_table(data, options, [*names.values(), label]), names)
+        named = [label] if isinstance(label, str) else label
+        data = _as_trained(read_table(data, options, [*names.values(), *named]), names)
     given, notices = labelled_examples(data, columns_with_group(model), model.problem, label, options, labels)
     unseen = [example for example, seen in zip(given, is_seen(model, given), strict=True) if not seen]
     examples = unseen or given

@@ -12,10 +12,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 TaskName = Annotated[str | None, Option(help="One task of a run that has several.")]
 TrackingUri = Annotated[str | None, Option(help="MLflow's address. Default: the run's own, or tunery-runs/mlflow.db.")]
 Alias = Annotated[str, Option(help="The alias in the registry.")]
-Label = Annotated[str | None, Option(help="The column to predict, by name or number.")]
-LabelColumns = Annotated[
-    list[str] | None, Option("--label", help="The column to predict, by name or number. Repeat for a column per class.")
-]
+Label = Annotated[list[str] | None, Option(help="The column to predict, by name or number. Repeat for one per class.")]
 Labels = Annotated[str | None, Option(help="A second file with the labels, by id or by line.")]
 Text = Annotated[list[str] | None, Option(help="A text column. Several are joined.")]
 Pair = Annotated[str | None, Option(help="The column with the second text of a pair.")]

@@ -23,7 +23,7 @@ Share = float | None
 @shared.reads_files
 def run(
     source: Annotated[str, Argument(metavar="DATA|SWEEP.yaml", help="Labelled rows, or a sweep file.")],
-    label: shared.LabelColumns = None,
+    label: shared.Label = None,
     text: shared.Text = None,
     budget: Annotated[Word, Option(help="Wall time, such as 90s or 1h. Default: 10m.")] = None,
     trials: Annotated[Count, Option(help="Stop after this many trials of a task.")] = None,

@@ -103,7 +103,8 @@ def is_seen_by_any(models: Sequence[Model], views: Sequence[Sequence[Example]]) 
             copied.append(np.isin(hashes, np.load(model.folder / SEEN_ROWS)))
         related.append(_is_near_duplicate(model, examples) | _is_in_seen_group(model, examples))
         held_out.append(np.isin(hashes, _stored(model, HELD_OUT)))
-    return np.any(copied, axis=0) | (np.any(related, axis=0) & ~np.all(held_out, axis=0))
+    has_text = np.array([any(example.segments) or bool(example.options) for example in views[0]], bool)
+    return has_text & (np.any(copied, axis=0) | (np.any(related, axis=0) & ~np.all(held_out, axis=0)))
 
 
 def _is_near_duplicate(model: Model, examples: Sequence[Example]) -> np.ndarray:

@@ -7,14 +7,15 @@ from typing import Any
 from tunery.common.budget import Budget
 from tunery.common.errors import InputError
 from tunery.data.prepare import prepare
-from tunery.data.settings import FILE_FIELDS
+from tunery.data.settings import FILE_FIELDS, ReadOptions
 from tunery.data.task import TaskData
 from tunery.report.progress import Progress
 from tunery.search.default_models import default_models
 from tunery.search.evidence import shipped
 from tunery.search.hardware import Hardware
+from tunery.search.model_inputs import cuts, max_lengths, unreadable
 from tunery.search.placement import Placement, Request
-from tunery.search.planning import first_plan, measure, named_models, space_of
+from tunery.search.planning import first_plan, measure, named_models, sample, space_of
 from tunery.search.short_budget import widen_for_short_budget
 from tunery.search.space import Arm, Space
 from tunery.store.backbones import add_backbone, download, folder_name
@@ -23,11 +24,20 @@ from tunery.store.task_folder import Plan, TaskFolder
 from tunery.sweep import DEFAULT_BUDGET, Sweep, Task
 from tunery.tracking.addresses import storable
 from tunery_trainables.encoders.backbone import Backbone
-from tunery_trainables.encoders.config import EncoderConfig
 from tunery_trainables.family import get_family
 
-# Files are compared by their rows, not their names, and the other keys may change between resumes.
-FREE_KEYS = {*FILE_FIELDS, "name", "trials", "method", "max_members", "refit", "early_stopping"}
+# Files are compared by their rows, not by their names or how they are read. The other keys may change between resumes.
+FREE_KEYS = {
+    *FILE_FIELDS,
+    *ReadOptions.model_fields,
+    "split",
+    "name",
+    "trials",
+    "method",
+    "max_members",
+    "refit",
+    "early_stopping",
+}
 WORKER_MEMORY, BYTES_PER_ROW = 1.4e9, 2000
 BYTES_PER_TUNED_WEIGHT, BYTES_PER_READ_WEIGHT = 32, 12
 
@@ -131,9 +141,10 @@ def add_model(task: TaskFolder, name: str, budget: Budget, progress: Progress) -
             source = download(name, lambda: progress.say(f"Downloading {name} (outside the budget)"))
         add_backbone(name, source, folder)
     backbone = Backbone.load(folder)
-    length = task.settings.shared_parameters().get("max_length")
-    length = min(length if isinstance(length, int) else EncoderConfig.max_length, backbone.max_length)
-    tokens, truncated = measure(task.data, backbone, length)
+    rows, lengths = sample(task.data), max_lengths(task.settings, name, backbone)
+    tokens = measure(task.data, backbone, lengths[-1])
     task.plan.backbones[name], task.plan.tokens[folder.name] = folder.name, tokens
-    progress.say(f"Model: {name}; {tokens:.0f} tokens a row, {truncated:.1%} of texts cut at {length}")
+    progress.say(f"Model: {name}; {tokens:.0f} tokens a row, {cuts(backbone, rows, lengths)}")
+    if warning := unreadable(name, backbone, rows, lengths[-1]):
+        progress.warn(warning)
     return backbone

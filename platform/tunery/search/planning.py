@@ -3,8 +3,6 @@
 import math
 from statistics import fmean
 
-import numpy as np
-
 from tunery.common.errors import InputError
 from tunery.data.labels import find_label
 from tunery.data.published import default_metric
@@ -77,11 +75,11 @@ def named_models(settings: Task) -> tuple[list[str], bool]:
     return list(dict.fromkeys(named)), needs_shared and not settings.models
 
 
-def measure(data: TaskData, backbone: Backbone, max_length: int) -> tuple[float, float]:
-    """Mean tokens per row, and the share of texts that are cut at this length."""
+def measure(data: TaskData, backbone: Backbone, max_length: int) -> float:
+    """Mean tokens per row."""
     rows = sample(data)
     tokens = tokenise(backbone, rows, max_length)
-    return float(tokens.lengths.sum() / len(rows)), float(np.mean(tokens.truncated))
+    return float(tokens.lengths.sum() / len(rows))
 
 
 def space_of(task: TaskFolder, placement: Placement) -> Space:

@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     """Labelled rows in any form that can be read."""
 
     source: object
-    label: str
+    label: str | list[str]
     options: ReadOptions
     labels: str | None = None
     groups: list[int] | None = None  # where the rows are a run's own, whose groups are known

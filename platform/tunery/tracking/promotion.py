@@ -48,7 +48,7 @@ def promote(
     name: str,
     alias: str = "champion",
     data: object = None,
-    label: str | None = None,
+    label: str | list[str] | None = None,
     labels: str | None = None,
     margin: float = gate.DEFAULT_MARGIN,
     force: bool = False,
