@@ -123,7 +123,7 @@ class Task(DataSettings):
         if task.models:
             task.models = located(task.models)
         for recipe in task.recipes:
-            recipe.model = recipe.model and located(recipe.model)
+            recipe.model = located(recipe.model) if recipe.model else None
         for parameters in (task.families or {}).values():
             if "model" in parameters:
                 parameters["model"] = located(parameters["model"])

@@ -12,7 +12,7 @@ from tunery_trainables.problems.classification import Classification
 def test_only_a_huge_table_of_probabilities_is_cut_to_the_answers(classes, rows, columns):
     model = Model.__new__(Model)
     model.problem, model.decision = Classification(tuple(map(str, range(classes)))), Argmax()
-    model.manifest = {"label_values": model.problem.labels}
+    model._labels = model.problem.labels
     predictions = np.random.default_rng(0).dirichlet(np.ones(classes), rows)
     table = with_brief_predictions(pd.DataFrame({"text": ["a"] * rows}), model, predictions)
     assert table.shape == (rows, columns)

@@ -137,4 +137,4 @@ def test_the_kept_predictions_have_the_score_that_the_docs_give(name, file, scor
     lines = (root / "benchmarks/results" / file).read_text().splitlines()
     answers, gold = dict(line.split(task.submission.delimiter) for line in lines), task.tables()["test"]
     assert round(100 * (gold[task.submission.id_columns[0]].map(answers) == gold.label).mean(), 1) == score
-    assert f"**{score}**" in (root / "docs/results.md").read_text()
+    assert f"| {score} |" in (root / "docs/results.md").read_text()

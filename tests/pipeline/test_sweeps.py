@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 
 import tiny
 import tunery
 from commands import command, tunery_json
 from tunery.data.seen import is_seen
+from tunery.pipeline.conclusion import export_first_model
 from tunery.report.verdict import verdict
 from tunery.store.run_folder import RunFolder
 
@@ -148,3 +150,13 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"numpy", "pandas", "pydantic", "torch", "ray", "mlflow"} & set(modules)
+
+
+def test_the_first_model_is_calibrated_like_the_last(run_copy):
+    run = RunFolder(run_copy)
+    task = run.task()
+    export_first_model(run, task)
+    model, (targets, _) = tunery.load(task.model), task.data.problem.truth(task.selection_rows)
+    raw = task.validation_predictions(next(it for it in task.trials() if it.usable and task.has_weights(it)))
+    served = model.predict_proba(task.data.table("validation"))
+    assert log_loss(targets, served) < log_loss(targets, raw)

@@ -64,6 +64,7 @@ def test_a_run_that_has_moved_alone_finds_its_registry_and_never_starts_one(proj
     assert run.promote("tickets").registry == database(project_copy)
     shutil.rmtree(project_copy)
     assert "Cannot find the registry" in cli("promote", "run", "--name", "tickets", code=2).err
+    assert "Cannot find the registry" in cli("sync", "run", code=2).err
     assert not Path("tunery-runs").exists()
     cli("promote", "run", "--name", "tickets", "--tracking-uri", "sqlite:///tunery-runs/mlflow.db")
     assert [stat.S_IMODE(Path("tunery-runs", it).stat().st_mode) for it in ("mlflow.db", "mlflow-artifacts")] == [

@@ -72,8 +72,10 @@ def prepare(settings: DataSettings, given: Mapping[str, object] = MappingProxyTy
     _check_variety(tables["train"], label, problem)
 
     frames, found = partition(tables, columns, problem, settings)
-    notices += found + ["The training pairs have one class, so the other is sampled: see `negatives`."] * positives_only
-    if problem.classes and not positives_only:
+    notices += found
+    if positives_only:
+        notices.append("The training pairs have one class, so the other is sampled: see `negatives`.")
+    elif problem.classes:
         problem = _keep_trained_classes(frames, problem)
         _check_variety(frames["train"], label, problem)
     if problem.classes:

@@ -7,6 +7,7 @@ from tunery.data.outputs import with_brief_predictions
 from tunery.data.writing import write_csv
 from tunery.selection.choose import Selection, select
 from tunery.selection.estimates import baseline, compare, interval, slice_scores, too_few
+from tunery.selection.ranking import adjust
 from tunery.store.export import export_model
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
@@ -75,8 +76,10 @@ def publish(run: RunFolder, task: TaskFolder, choice: Choice, findings: dict[str
 
 def export_first_model(run: RunFolder, task: TaskFolder) -> None:
     """So that a usable model exists from the moment that one trial has finished."""
-    if first := next((trial for trial in task.trials() if trial.usable and task.has_weights(trial)), None):
-        export_model(task, run.id, [first], Blend(), task.data.problem.default_decision(), None)
+    first = next((trial for trial in task.trials() if trial.usable and task.has_weights(trial)), None)
+    if first and (predictions := task.validation_predictions(first)) is not None:
+        _, calibration, decision = adjust(task.metric, task.data.problem.truth(task.selection_rows)[0], predictions)
+        export_model(task, run.id, [first], Blend(calibration=calibration), decision, None)
 
 
 def _judge(task: TaskFolder, choice: Choice) -> dict[str, Any]:

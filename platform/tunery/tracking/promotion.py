@@ -126,7 +126,7 @@ def _origin(
     run: RunFolder | str, task: str | None, given: str | None
 ) -> Iterator[tuple[MlflowClient, InFolder | InMlflow]]:
     """The registry, and a challenger that has loaded and predicted."""
-    uri = addresses.tracking_uri(given, None if isinstance(run, str) else run)
+    uri = addresses.existing_uri(given, None if isinstance(run, str) else run)
     registry = addresses.registry_uri(uri)
     if addresses.is_databricks(registry):
         raise InputError("tunery cannot promote to Databricks' registry. Set MLFLOW_REGISTRY_URI to an MLflow server.")
@@ -134,11 +134,6 @@ def _origin(
         with consulting(uri, run) as client:
             yield client, InMlflow(client, run, task)
         return
-    if addresses.is_missing(uri) and not addresses.named_uri(given):  # a new registry has no holder to be compared with
-        raise InputError(
-            f"Cannot find the registry that {run.path} was logged to. Name it with --tracking-uri, "
-            f"or start a new one with --tracking-uri {addresses.SQLITE}{addresses.EMBEDDED}."
-        )
     folder = run.task(task)
     with ExitStack() as pin:
         model = pin.enter_context(pinned_model(folder))  # first, so that a damaged one leaves no trace in MLflow
