@@ -63,7 +63,7 @@ def newcomer(backbone: Backbone, leader: Trial, has_spans: bool) -> Student:
     """It reads its rows as the ensemble's leading member does."""
     length = {name: leader.config[name] for name in ("max_length", "truncation") if name in leader.config}
     tuning = {"learning_rate": typical_rate(backbone), "epochs": 3, "pooling": "spans" if has_spans else "cls"}
-    return Student("finetune", rewriting(leader.config) | length | IMITATION | tuning, None)
+    return Student("finetune", rewriting(leader.config) | own_parameters("finetune", length | IMITATION | tuning), None)
 
 
 def answers_in_own_classes(trial: Trial) -> bool:
