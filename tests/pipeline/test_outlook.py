@@ -128,6 +128,23 @@ def test_only_a_late_gain_beyond_noise_speaks_for_more_budget(searching, late_sc
     assert not it.outlook(600).helps and "ended early" in it.outlook(600).reason
 
 
+@pytest.mark.parametrize(
+    ("fate", "said"),
+    [
+        ({"share": 0.3}, "ran out of time"),
+        ({"state": "interrupted"}, "ran out of time"),
+        ({"state": "failed"}, "failed"),
+    ],
+)
+def test_late_trials_that_were_cut_or_failed_are_no_plateau(searching, fate, said):
+    it = searching(families="finetune")
+    trials = [it.finish(10, score) for score in (0.8, 0.7, 0.7, 0.7, 0.7, 0.7, 0.7, 0.7)]
+    assert not it.outlook().helps
+    for trial in trials[5:]:
+        it.run.ledger.record(replace(trial, **fate))
+    assert it.outlook().helps and f"3 of the last 4 trials {said}" in it.outlook().reason
+
+
 def test_the_command_resumes_the_run_from_anywhere_and_goes_stale_with_the_ledger(run_copy, monkeypatch):
     run = RunFolder(run_copy)
     assert outlook_of(run, run.task())["reason"] in render(run)

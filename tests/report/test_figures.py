@@ -163,8 +163,8 @@ def test_a_timeline_has_a_lane_for_each_worker_and_ends_a_trial_that_was_cut_off
     [
         ("greedy", 1, "Another leads it by 0.020"),
         ("greedy", -1, "Another leads it by 0.010"),
-        ("vote", 1, "beat the default (greedy)"),
-        ("best single", 1, "the same as the default (greedy) with fewer members"),
+        ("vote", 1, "beat the first in line (greedy)"),
+        ("best single", 1, "the same as the first in line (greedy) with fewer members"),
     ],
 )
 def test_the_chosen_method_has_a_reason(chosen, sign, reason):

@@ -58,7 +58,7 @@ def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> No
                     trial["trial"],
                     trial["title"],
                     trial["state"] + (f" ({trial['extent']})" if trial["extent"] else ""),
-                    _cell(trial["adjusted"]) + ("" if trial["spread"] is None else f" ± {trial['spread']:.3f}"),
+                    _cell(trial["adjusted"]) + ("" if trial["spread"] is None else f" (fits ± {trial['spread']:.3f})"),
                     f"{trial['weight']:.2f}" if trial["weight"] else "",
                     round(trial["seconds"]),
                     " ".join(f"{name}={_short(value)}" for name, value in trial["config"].items()),
@@ -66,6 +66,8 @@ def print_leaderboard(run: Run, task: str | None, most: int | None = None) -> No
                 for trial in shown
             ],
         )
+        if any(trial["spread"] is not None for trial in shown):
+            print("fits ±: the standard deviation over a trial's folds and seeds, before the adjustment")
         if len(shown) < len(trials):
             print(f"... and {len(trials) - len(shown)} more: see `tunery leaderboard`")
 

@@ -11,6 +11,7 @@ from tunery.data.wording import counted
 from tunery.pipeline.reserves import SEARCH_SHARE_WITH_REFIT, closing_seconds
 from tunery.report.noise import noise
 from tunery.report.timeline import lanes_of, span_of
+from tunery.search.evidence import shipped
 from tunery.search.placement import Placement
 from tunery.search.planning import space_of, state_of
 from tunery.search.state import SearchState
@@ -99,7 +100,7 @@ def _foresee(run: RunFolder, task: TaskFolder, state: SearchState, gaps: list[Ga
     from tunery.search.planner import Planner, policies_for  # imports Optuna, which most reviews do without
 
     seed, best = run.manifest["sweep"]["seed"], best_first(state.trials)[0]
-    planner = Planner(task.name, policies_for(task.settings.sampler, seed), seed)
+    planner = Planner(task.name, policies_for(task.settings.sampler, seed, shipped()), seed)
     free_at = [0.0] * len(lanes_of(run.ledger.trials()))
     for _ in range(MOST_STEPS):
         if not gaps or (trial := planner.next_trial(state)) is None or trial.origin == "search":
@@ -157,19 +158,37 @@ def _trend(run: RunFolder, task: TaskFolder, state: SearchState, budget: Budget)
         _rounded_up(2 * budget.used()) if 2 * budget.used() > budget.seconds else None,
         2 * len(ended) if 2 * len(ended) > (task.settings.trials or math.inf) else None,
     )
-    later = ended[len(ended) // 2 :]
+    # A trial that failed or ran out of time says nothing about what is left to gain.
+    telling = [trial for trial in ended if trial.state != "failed" and (trial.state == "stopped" or _is_full(trial))]
+    if lost := _mostly_lost(state.trials, telling):
+        return Outlook(True, f"More {more} may help: {lost}, so no trend can be told.", *doubled)
+    later = telling[len(telling) // 2 :]
     ranked = [trial for trial in best_first(ended) if trial.usable]
-    earlier = [trial for trial in ranked if trial not in later]
+    earlier = [trial for trial in ranked if trial in telling and trial not in later]
     band = noise(task, ranked)
-    if len(ended) < FEWEST_TRIALS or not earlier or band is None:
-        reason = f"More {more} may help: only {counted(len(ranked), 'trial')} finished, too few to show a trend."
+    if len(telling) < FEWEST_TRIALS or not earlier or band is None:
+        reason = f"More {more} may help: only {counted(len(telling), 'trial')} got far enough, too few to show a trend."
         return Outlook(True, reason, *doubled)
     gain = (ranked[0].adjusted_score or 0) - (earlier[0].adjusted_score or 0)
-    last = f"the last {len(later)} of {len(ended)} trials"
+    last = f"the last {len(later)} of {len(telling)} trials"
     if gain > band:
         return Outlook(True, f"More {more} may help: {last} gained {gain:.3f}, and noise is {band:.3f}.", *doubled)
     gained = f"gained {gain:.3f}, and noise is {band:.3f}" if gain else "gained nothing"
     return Outlook(False, f"More {more} would probably not help: {last} {gained}.")
+
+
+def _mostly_lost(trials: list[Trial], telling: list[Trial]) -> str | None:
+    """What became of the later trials, if those that tell nothing were half of them or took half of their time."""
+    later = trials[len(trials) // 2 :]
+    lost = [trial for trial in later if trial not in telling]
+    if not lost or max(len(lost) / len(later), _total(lost) / (_total(later) or math.inf)) < 0.5:
+        return None
+    fates = sorted({"failed" if trial.state == "failed" else "ran out of time" for trial in lost})
+    return f"{len(lost)} of the last {counted(len(later), 'trial')} {' or '.join(fates)}"
+
+
+def _total(trials: list[Trial]) -> float:
+    return sum(trial.seconds for trial in trials)
 
 
 def _is_counted_out(task: TaskFolder) -> bool:

@@ -4,6 +4,7 @@ from statistics import median
 
 import numpy as np
 
+from tunery.selection.ranking import adjusted_inputs
 from tunery.selection.resampling import CLEAR, affordable_rows, deal_for_validation, leave_one_out, standard_error
 from tunery.store.ledger import Trial
 from tunery.store.task_folder import TaskFolder
@@ -28,6 +29,7 @@ def noise(task: TaskFolder, ranked: list[Trial]) -> float | None:
     stored = [it for trial in (ranked[0], *rivals) if (it := task.validation_predictions(trial)) is not None]
     if len(stored) < 2 or not blocks.max():
         return None
-    best, *others = (metric.on_subsets(targets[rows], it[rows], blocks, leave_one_out(blocks)) for it in stored)
+    adjusted = (adjusted_inputs(metric, targets[rows], it[rows]) for it in stored)
+    best, *others = (metric.on_subsets(targets[rows], it, blocks, leave_one_out(blocks)) for it in adjusted)
     # A sample of the rows is noisier than all of them.
     return CLEAR * median(standard_error(best - other) for other in others) * (len(blocks) / len(targets)) ** 0.5

@@ -58,8 +58,8 @@ class Search:
         """How a scored trial compares with the best."""
         if trial is self.scored[0]:
             return "the best"
-        gap = _gap(self.scored[0], trial)
-        return f"{gap:.3f} behind, " + ("within noise" if gap <= (self.noise or 0) else "clearly worse")
+        gap, own_noise = _gap(self.scored[0], trial), noise(self.task, [self.scored[0], trial])
+        return f"{gap:.3f} behind, " + ("within noise" if gap <= (own_noise or 0) else "clearly worse")
 
     def spread(self, arm: str) -> str:
         """Whether the differences between the trials of one family and model mean anything."""
@@ -68,7 +68,8 @@ class Search:
             return "Only one trial finished, so no setting was compared."
         worst, best = (score(self.score(trial)) for trial in (trials[-1], trials[0]))
         scores = f"{len(trials)} finished trials scored from {worst} to {best}"
-        near = sum(_gap(trials[0], trial) <= (self.noise or 0) for trial in trials)
+        band = noise(self.task, trials) or 0
+        near = sum(_gap(trials[0], trial) <= band for trial in trials)
         if near == len(trials):
             return f"{scores}. That is within noise, so no setting made a difference that these rows can show."
         return f"{scores}, and {len(trials) - near} of them did clearly worse than its best."

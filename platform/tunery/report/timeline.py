@@ -64,6 +64,10 @@ class Timeline:
     def length(self) -> float:
         return max(self.seconds, self.last, 1.0)
 
+    @cached_property
+    def longest_wait(self) -> float:
+        return max(span.waited for lane in self.lanes for span in lane)
+
     def ticks(self) -> list[float]:
         unit = max(unit for unit in (1, 60, 3600) if unit == 1 or self.length >= 3 * unit)
         step = unit * round_step(max(1.0, self.length / unit / TICKS))

@@ -43,18 +43,18 @@ def advice(outcome: dict[str, Any]) -> list[str]:
 
 
 def why_chosen(outcome: dict[str, Any], sign: int) -> str:
-    """Why the method won, though others may have scored more. The default is the first that was compared."""
+    """Why the method won, though others may have scored more. The first that was compared is the one to beat."""
     scores, chosen = outcome["methods"], outcome["method"]
-    default = next(iter(scores))
+    first = next(iter(scores))
     if chosen not in scores:
         return "One trial scored as well as the ensembles, and is quicker."
     lead = max(sign * (score - scores[chosen]) for score in scores.values())
-    if chosen != default and scores[chosen] == scores[default]:
-        reason = f"It scored the same as the default ({default}) with fewer members."
-    elif chosen != default:
-        reason = f"It beat the default ({default}) by more than noise."
+    if chosen != first and scores[chosen] == scores[first]:
+        reason = f"It scored the same as the first in line ({first}) with fewer members."
+    elif chosen != first:
+        reason = f"Compared row by row, it clearly beat the first in line ({first})."
     else:
-        reason = "The default method came to it, and stays unless another beats it by more than noise."
+        reason = "It is the first in line of the methods that were allowed, and no other clearly beat it."
     if lead < 0.0005:
         return reason
-    return f"{reason} Another leads it by {lead:.3f}, which on these rows is not clear of noise."
+    return f"{reason} Another leads it by {lead:.3f}, which on these rows may be chance."

@@ -39,6 +39,11 @@ def adjust(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> Adju
     return Adjustment(metric.gain(targets, _inputs(metric, predictions, calibration, decision)), calibration, decision)
 
 
+def adjusted_inputs(metric: Metric, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """What the adjusted score is computed from."""
+    return _inputs(metric, predictions, *_fit(metric, targets, predictions))
+
+
 def keeps_new_state(
     metric: Metric, targets: np.ndarray, best_predictions: np.ndarray, new_predictions: np.ndarray
 ) -> bool:

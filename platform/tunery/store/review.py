@@ -1,7 +1,7 @@
 """What a search found out about itself when it ended: its hardware, and whether going on would help."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from tunery.common.errors import InputError
@@ -50,6 +50,8 @@ def outlook_of(run: RunFolder, task: TaskFolder) -> dict[str, Any] | None:
     if review.get("ledger") != _progress(run) or task.name not in review["tasks"]:
         return None
     outlook = Outlook(**review["tasks"][task.name])
+    if outlook.trials:  # the flag holds for every task, and must lower no other's limit
+        outlook = replace(outlook, trials=max(outlook.trials, *(it.settings.trials or 0 for it in run.tasks.values())))
     return asdict(outlook) | {"command": _command(run, outlook, review["started_by"]) if outlook.helps else None}
 
 
