@@ -37,24 +37,19 @@ def _planned(task: TaskFolder, evidence: Evidence, placement: Placement, workers
     known, words = evidence.models(task.data.english), workload_of(task, placement, None)
     recorded = {entry.family for entry in evidence.entries.values()}
     families = [family for family in searched_families(task.settings) if family in recorded] or list(recorded)
-    flops = {"training_flops": placement.training_flops, "prediction_flops": placement.prediction_flops}
+    settings = Task.model_validate({"families": families, "trials": task.settings.trials})
+    tuned = words._replace(
+        packed=True, training_flops=placement.training_flops, prediction_flops=placement.prediction_flops
+    )
 
     def workload(model: str | None) -> Workload:
-        return words._replace(backbone=evidence.backbones[model], packed=True, **flops) if model else words
+        return tuned._replace(backbone=evidence.backbones[model]) if model else words
 
     def by_formula(trial: Trial, state: SearchState) -> Trial:
-        return replace(
-            trial, state="finished", seconds=min(state.seconds, state.formula(state.again(trial), trial.rows).total)
-        )
+        needed = state.formula(state.again(trial), trial.rows).total
+        return replace(trial, state="finished", seconds=min(state.seconds, needed))
 
-    space = Space(
-        Task(families=families, trials=task.settings.trials),
-        task.data.problem,
-        sample(task.data),
-        task.plan.metric,
-        known,
-        workload,
-    )
+    space = Space(settings, task.data.problem, sample(task.data), task.plan.metric, known, workload)
     state = replace(state_of(task, space, seconds), backbones={name: name for name in known}, ledger=[])
     return replay(Planner(task.name, [Portfolio(evidence)], 0), state, workers, by_formula)
 

@@ -31,7 +31,8 @@ class Shape(NamedTuple):
         rows, classes = workload.rows, max(2, workload.problem.outputs)
         tokens = max(1, workload.tokens / workload.problem.sequences)
         counts = np.log([min(rows, 10_000), min(rows / classes, 1000), min(classes, 100), min(tokens, 256)])
-        return cls(*(counts / np.log([8, 8, 6, 4])).round(2).tolist(), 1.5 * (workload.segments > 1))
+        steps = (counts / np.log([8, 8, 6, 4])).round(2).tolist()
+        return cls._make([*steps, 1.5 if workload.segments > 1 else 0.0])
 
 
 class Entry(NamedTuple):
