@@ -54,6 +54,10 @@ def test_diverged_and_collapsed_trials_are_marked(planned):
     assert updates(plan, learning_rate=3, epochs=1, pooling="cls")[-1].trial.state == "collapsed"
 
 
+def timeless(trial):
+    return replace(trial, seconds=0, curve=[point._replace(time=None) for point in trial.curve])
+
+
 @pytest.mark.parametrize("folds", [1, 2])
 def test_every_checkpoint_leads_to_the_same_model(planned, folds):
     plan, config = planned(folds=folds, checkpoint_every=1e-9, max_rows=100), {"learning_rate": 1e-3, "epochs": 2}
@@ -64,7 +68,7 @@ def test_every_checkpoint_leads_to_the_same_model(planned, folds):
         plan.task.save_checkpoint(whole[0].trial, checkpoint)
         resumed = updates(plan, checkpoint=plan.task.checkpoint(whole[0].trial), **config)
         assert len(resumed) == len(whole) - number - 1
-        assert replace(resumed[-1].trial, seconds=0) == replace(whole[-1].trial, seconds=0)
+        assert timeless(resumed[-1].trial) == timeless(whole[-1].trial)
         np.testing.assert_array_equal(resumed[-2].fit.test, whole[-2].fit.test)
 
 

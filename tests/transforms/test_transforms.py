@@ -179,7 +179,7 @@ def test_pseudo_labels_teach_the_words_of_confident_rows_only(fit):
         model = assemble("ngram", {"characters": False} | config, BINARY, None, unlabelled=unlabelled)
         return fit(model, rows, asked)[-1].predictions[:, 1].tolist()
 
-    fine, awful, unclear = positive_shares(pseudo_labels=True)
+    fine, awful, unclear = positive_shares(pseudo_labels=True, pseudo_confidence=0.6)
     assert fine > 0.6 and awful < 0.4 and unclear == pytest.approx(0.5, abs=0.01)
     assert positive_shares(pseudo_labels=True, pseudo_confidence=1.0) == positive_shares()
 

@@ -124,7 +124,9 @@ class Mirror:
         if not ranked:
             return []
         best, order = ranked[0], (LEADERBOARD, metric_sign(task.plan.metric))
-        title = f"Best trial: {best.number}, {task.describe(best)}, validation {validation_score(task, best):.3f}"
+        title = f"Best trial: {best.number}, {task.describe(best)}"
+        if (score := validation_score(task, best)) is not None:  # a model compressed after folds has none
+            title += f", validation {score:.3f}"
         search = f"tags.`{RUN}` = '{self.run.id}' and tags.`tunery.task` = '{task.name}' and tags.`{KIND}` = 'trial'"
         return [
             descriptions.link(title, run_page(self.experiment, self.ids[f"{task.name}/{best.number}"])),
