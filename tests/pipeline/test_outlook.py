@@ -18,6 +18,8 @@ from tunery.pipeline.preparation import open_run, read_tasks
 from tunery.pipeline.reserves import closing_seconds
 from tunery.report.page import render
 from tunery.report.progress import Progress
+from tunery.search.default_models import default_models
+from tunery.search.evidence import shipped
 from tunery.search.hardware import Hardware
 from tunery.search.placement import Placement
 from tunery.store.files import job_inputs
@@ -143,6 +145,23 @@ def test_late_trials_that_were_cut_or_failed_are_no_plateau(searching, fate, sai
     for trial in trials[5:]:
         it.run.ledger.record(replace(trial, **fate))
     assert it.outlook().helps and f"3 of the last 4 trials {said}" in it.outlook().reason
+
+
+def test_a_plateau_of_small_default_models_names_the_budget_that_adds_a_larger_one(searching):
+    it = searching(families=["ngram", "finetune"])
+    for _ in range(10):
+        it.finish(4)
+    assert not it.outlook().helps  # the sweep names its model
+
+    it.task.settings = it.task.settings.model_copy(update={"models": []})
+    outlook = it.outlook()
+    assert outlook.helps and "would add a larger model" in outlook.reason
+
+    def names(seconds):
+        return [Path(name).name for name in default_models(it.task, shipped(), it.placement, 1, seconds)]
+
+    added = outlook.reason.rpartition(" ")[2].removesuffix(".")
+    assert added in names(Sweep(budget=outlook.budget).budget) and added not in names(it.clock)
 
 
 def test_the_command_resumes_the_run_from_anywhere_and_goes_stale_with_the_ledger(run_copy, monkeypatch):

@@ -11,9 +11,10 @@ from tunery.data.wording import counted
 from tunery.pipeline.reserves import SEARCH_SHARE_WITH_REFIT, closing_seconds
 from tunery.report.noise import noise
 from tunery.report.timeline import lanes_of, span_of
+from tunery.search.default_models import default_models
 from tunery.search.evidence import shipped
 from tunery.search.placement import Placement
-from tunery.search.planning import space_of, state_of
+from tunery.search.planning import named_models, space_of, state_of
 from tunery.search.state import SearchState
 from tunery.store.ledger import NEARLY_ALL, Trial, best_first
 from tunery.store.review import Outlook
@@ -22,6 +23,7 @@ from tunery.store.task_folder import TaskFolder
 from tunery_trainables.family import get_family
 
 MOST_STEPS = 40  # trials that are foreseen
+LONGER = (2, 4, 8)  # times the budget, within which a larger default model is worth naming
 FEWEST_TRIALS = 4  # that can show a trend
 LAST_SECONDS = 2  # that this run still spends, on its report and MLflow
 TORCH_SECONDS = 6  # for a new worker to import it, until one has been seen to
@@ -51,7 +53,10 @@ def assess(run: RunFolder, task: TaskFolder, placement: Placement, budget: Budge
         for gap in gaps:
             if closing := next((trial for trial in foreseen if gap.is_closed_by(trial)), None):
                 return _filling(gap, closing, run, task, budget)
-    return _trend(run, task, state, budget)
+    trend = _trend(run, task, state, budget)
+    if trend.helps or _is_counted_out(task):
+        return trend
+    return _larger_model(run, task, placement, budget) or trend
 
 
 def _gaps(task: TaskFolder, state: SearchState) -> list[Gap]:
@@ -175,6 +180,23 @@ def _trend(run: RunFolder, task: TaskFolder, state: SearchState, budget: Budget)
         return Outlook(True, f"More {more} may help: {last} gained {gain:.3f}, and noise is {band:.3f}.", *doubled)
     gained = f"gained {gain:.3f}, and noise is {band:.3f}" if gain else "gained nothing"
     return Outlook(False, f"More {more} would probably not help: {last} {gained}.")
+
+
+def _larger_model(run: RunFolder, task: TaskFolder, placement: Placement, budget: Budget) -> Outlook | None:
+    """The default models follow the budget, so a plateau may only be that of the small ones."""
+    if not (named_models(task.settings)[1] and math.isfinite(budget.seconds)):
+        return None
+    workers = len(lanes_of(run.ledger.trials())) / len(run.tasks)
+
+    def within(seconds: float) -> list[str]:
+        return default_models(task, shipped(), placement, max(1, int(workers)), seconds * min(1, workers))
+
+    had = {*task.plan.searched_models, *within(budget.seconds)}  # with those that could not be downloaded
+    for seconds in (factor * budget.seconds for factor in LONGER):
+        if added := [model for model in within(seconds) if model not in had]:
+            reason = f"More budget may help: it would add a larger model, {Path(added[0]).name}."
+            return Outlook(True, reason, _rounded_up(budget.used() + seconds))
+    return None
 
 
 def _mostly_lost(trials: list[Trial], telling: list[Trial]) -> str | None:
