@@ -51,10 +51,10 @@ def played(planned, tiny_model, tiny_backbone):
         seconds = state.formula(tuning._replace(config={"epochs": epochs})).total
 
         def outcome(trial, state):
-            return replace(trial, state="finished", seconds=state.formula(state.again(trial)).total)
+            return replace(trial, state="finished", seconds=min(state.seconds, state.formula(state.again(trial)).total))
 
         trials = replay(Planner("", [Portfolio(evidence)], 0), replace(state, seconds=seconds), workers, outcome)
-        assert all(trial.usable and trial.ended_at <= seconds for trial in trials)
+        assert all(trial.usable and trial.ended_at <= seconds + 1e-9 for trial in trials)
         return [trial.config.get("epochs", 0) for trial in trials]
 
     return play
@@ -65,6 +65,10 @@ def test_the_cheapest_goes_first_and_then_the_best_that_fits(played):
     assert played(25) == [0, 8, 4, 2]
     assert played(100) == [0, 2, 8, 4]  # now two epochs cost next to nothing
     assert played(7, workers=2)[:3] == [0, 4, 2]
+
+
+def test_a_budget_too_short_for_any_whole_fine_tuning_goes_to_part_of_the_quickest(played):
+    assert played(1.8, workers=2) == [0, 2]
 
 
 def test_entries_obey_a_narrowed_space(played):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tunery.search.evidence import Evidence, Shape
 from tunery.search.space import Candidate, Space
 from tunery.search.state import SearchState
+from tunery_trainables.family import get_family
 
 NEXT_TO_FREE = 0.04  # of the time left: such a trial goes first, as it gives an early model and another kind of member
 LONGEST_WAIT = 20  # seconds for such a trial, however long the budget
@@ -40,9 +41,12 @@ class Portfolio:
         yield from (candidate for candidate in cheapest_first if state.estimate(candidate).total <= limit)
 
         options.sort(key=lambda it: SAME_ARM * len(state.trials_of(it.candidate.arm)) - it.advantage)
-        for candidate, _ in options:
-            if state.estimate(candidate, ENOUGH_ROWS).total <= state.seconds:
-                yield candidate._replace(unsampled=state.sizes.train <= ENOUGH_ROWS)
+        fitting = [it for it, _ in options if state.estimate(it, ENOUGH_ROWS).total <= state.seconds]
+        families = [trial.family for trial in state.trials] + [it.arm.family for it in fitting]
+        if not any(get_family(family).anytime for family in families):
+            # Part of a fine-tuning is a better use of a short budget than a probe that takes as long.
+            yield from [it for it in cheapest_first if get_family(it.arm.family).anytime][:1]
+        yield from (it._replace(unsampled=state.sizes.train <= ENOUGH_ROWS) for it in fitting)
 
     def _options_in(self, space: Space) -> list[Option]:
         """None if the sweep names a model that the evidence cannot weigh against the others."""
