@@ -40,7 +40,7 @@ class Replay:
         space = Space(Task(models=models), task.problem, train, task.metric.name, models, workloads.__getitem__)
         self.state = SearchState(space, task.sizes, {it: it for it in models}, 15, [], 0)
         self.candidates = {
-            name: arm.nearest(known.entries[name].applied_to(space.first_start(arm).config), "recorded")
+            name: space.point_of(known.entries[name], arm)
             for name, it in task.records.items()
             for arm in space.arms.values()
             if (arm.family, arm.model) == (it.trial.family, it.trial.backbone)

@@ -75,6 +75,13 @@ def test_entries_obey_a_narrowed_space(played):
     assert played(100, families={"finetune": {"epochs": [1, 3]}}) == [1, 3]
 
 
+@pytest.mark.parametrize("rows", range(500, 600, 20))
+def test_an_entry_that_changes_nothing_is_the_first_start_and_so_runs_once(planned, rows):
+    space = planned(tiny.tickets(rows), families="ngram", near_duplicates=False).space
+    (arm,) = space.arms.values()
+    assert space.point_of(Entry("ngram"), arm).config == space.first_start(arm).config
+
+
 def test_a_model_without_evidence_leaves_the_search_to_the_starts(played, tiny_model):
     assert played(100, models=[str(tiny_model(name)) for name in ("bert", "roberta")]) == []
 

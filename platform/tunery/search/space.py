@@ -10,7 +10,7 @@ import numpy as np
 
 from tunery.common.errors import InputError
 from tunery.search.domains import Domain, Params, Suggester
-from tunery.search.evidence import shipped
+from tunery.search.evidence import Entry, shipped
 from tunery.search.parameters import CLASS_WEIGHTS, domain_of, finite_values, parameter_names
 from tunery.store.ledger import Trial
 from tunery.sweep import Recipe, Task
@@ -124,6 +124,10 @@ class Space:
     def first_start(self, arm: Arm) -> Candidate:
         return next(start for start in self.starts if start.arm is arm)
 
+    def point_of(self, entry: Entry, arm: Arm) -> Candidate:
+        """The nearest to an entry of the portfolio."""
+        return arm.nearest(entry.applied_to(self._wanted_starts(arm)[0]), "portfolio")
+
     def _arms(self, family: str, parameters: dict[str, Any], search: bool = True) -> list[Arm]:
         models: list[Any] = [None]
         if get_family(family).pretrained:
@@ -159,9 +163,12 @@ class Space:
         return default_space(family, workload) | self.needed | ({CLASS_WEIGHTS: "search"} if weighs_classes else {})
 
     def _starts(self, arm: Arm) -> list[Candidate]:
+        return [arm.nearest(start, "start", turn) for turn, start in enumerate(self._wanted_starts(arm))]
+
+    def _wanted_starts(self, arm: Arm) -> list[dict[str, Any]]:
+        """Before they are rounded and moved into the space, which must happen only once."""
         weights = {CLASS_WEIGHTS: self.starting_exponent} if CLASS_WEIGHTS in arm.domains else {}
-        starts = default_starts(arm.family, arm.workload)
-        return [arm.nearest(weights | start, "start", turn) for turn, start in enumerate(starts)]
+        return [weights | start for start in default_starts(arm.family, arm.workload)]
 
     def _grid(self, arm: Arm) -> list[Candidate]:
         """Every combination of the sweep's lists. The first start fills in all other parameters."""

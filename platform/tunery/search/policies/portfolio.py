@@ -58,6 +58,5 @@ class Portfolio:
         for name, expected in self.evidence.expected(Shape.of(space.workload(None))).items():
             entry = self.evidence.entries[name]
             if arm := arms.get((entry.family, entry.model)):
-                config = entry.applied_to(space.first_start(arm).config)
-                options.append(Option(arm.nearest(config, "portfolio"), expected))
+                options.append(Option(space.point_of(entry, arm), expected))
         return options
