@@ -18,7 +18,7 @@ from tunery.store.summary import validation_score
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.training.weighting import class_weights
 
-COLOURS = 6
+COLOURS = 9  # as many as a default search has families and models
 MOST_CURVES = 12  # of finished trials, and as many of stopped ones
 MOST_TRIANGLES = 4
 
