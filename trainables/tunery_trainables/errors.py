@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Something is wrong with the user's input. The message is one line: the cause, then the fix."""
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
 @contextmanager
 def naming_damage(file: Path) -> Iterator[None]:
     """For reading a file that tunery wrote. Each format's library has errors of its own for a broken one."""
@@ -18,7 +22,7 @@ def naming_damage(file: Path) -> Iterator[None]:
     except (InputError, MemoryError, PermissionError):
         raise
     except Exception as error:
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(
             f"{file} is damaged ({reason[:200]}). Restore it from a copy, or run the sweep anew."
         ) from error

@@ -12,7 +12,7 @@ from tunery.api.types import ReadKeys, Summary, TableSource, TrialResult
 from tunery.common.errors import InputError
 from tunery.store.ledger import best_first
 from tunery.store.run_folder import RunFolder
-from tunery.store.summary import summarise
+from tunery.store.summary import summarise, validation_score
 from tunery.sweep import dump_sweep
 from tunery_trainables.assembly import shortened
 from tunery_trainables.model import Model
@@ -63,7 +63,7 @@ class Run:
                     "rows": trial.rows,
                     "extent": trial.extent,
                     "validation": trial.score,
-                    "adjusted": trial.adjusted_score and trial.adjusted_score * folder.metric.sign,
+                    "adjusted": validation_score(folder, trial),
                     "spread": stdev(trial.fit_scores) if len(trial.fit_scores) > 1 else None,
                     "weight": weights.get(trial.number, 0.0),
                     "seconds": round(trial.seconds, 1),

@@ -14,6 +14,7 @@ from tunery.report.timeline import lanes_of, span_of
 from tunery.search.default_models import default_models
 from tunery.search.evidence import shipped
 from tunery.search.placement import Placement
+from tunery.search.planner import Planner, policies_for
 from tunery.search.planning import named_models, space_of, state_of
 from tunery.search.state import SearchState
 from tunery.store.ledger import NEARLY_ALL, Trial, best_first
@@ -102,8 +103,6 @@ def _fate(task: TaskFolder, trial: Trial) -> str:
 
 def _foresee(run: RunFolder, task: TaskFolder, state: SearchState, gaps: list[Gap]) -> Iterator[Trial]:
     """What a resume without limits would run, with `ended_at` counted from its first trial, until no gap is left."""
-    from tunery.search.planner import Planner, policies_for  # imports Optuna, which most reviews do without
-
     seed, best = run.manifest["sweep"]["seed"], best_first(state.trials)[0]
     planner = Planner(task.name, policies_for(task.settings.sampler, seed, shipped()), seed)
     free_at = [0.0] * len(lanes_of(run.ledger.trials()))

@@ -36,15 +36,14 @@ class Shape(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A family's first start, with some parameters replaced and some multiplied."""
+    """A family's first start, with some parameters replaced."""
 
     family: str
     model: str | None = None
     config: dict[str, Any] = {}
-    scale: dict[str, float] = {}
 
     def applied_to(self, start: dict[str, Any]) -> dict[str, Any]:
-        return start | {name: start[name] * factor for name, factor in self.scale.items()} | self.config
+        return start | self.config
 
 
 class RecordedSet(NamedTuple):

@@ -14,12 +14,13 @@ from tunery.search.policies.recipes import Recipes
 from tunery.search.policies.reseeds import Reseeds
 from tunery.search.policies.reweighting import Reweighting
 from tunery.search.policies.starts import Starts
-from tunery.search.policies.tpe import Tpe
 from tunery.search.state import SearchState
 from tunery.store.ledger import Trial
 
 
 def policies_for(sampler: str, seed: int, evidence: Evidence) -> list[Policy]:
+    from tunery.search.policies.tpe import Tpe  # imports Optuna, which choosing the default models does without
+
     first: list[Policy] = [Recipes(), Completions(needs_more_time=True)]
     if sampler == "grid":
         return [*first, Grid(), Completions(needs_more_time=False)]

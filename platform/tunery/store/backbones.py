@@ -18,6 +18,7 @@ from tunery.common.errors import InputError
 from tunery.store.files import copy, read_json, remove, replacing, tensor_names, write_json
 from tunery_trainables.encoders.backbone import Backbone, stage
 from tunery_trainables.encoders.word_vectors import SUFFIXES, stage_vectors
+from tunery_trainables.errors import first_line
 
 SMALL_FILES = ["config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model", "*.codes"]
 CONVERSION = 3  # counts changes to what is converted, which a cached folder would lack
@@ -55,7 +56,7 @@ def download(name: str, announce: Callable[[], None]) -> Path:
                     continue
                 reason = "the Hub has no such model, refuses it or cannot be reached"
                 if not isinstance(error, OSError | ValueError):  # whose texts blame the connection for anything
-                    reason = f"the request to the Hub failed ({type(error).__name__}: {_first_line(error)})"
+                    reason = f"the request to the Hub failed ({type(error).__name__}: {first_line(error)})"
                 break
             has_tokenizer = any(folder.glob("*token*")) or any(folder.glob("vocab.*"))
             if any(folder.glob(weights[0])) and (has_tokenizer or not cached):
@@ -138,11 +139,7 @@ def _stage(name: str, revision: str, source: Path, folder: Path) -> None:
     except Exception as error:  # transformers has no error type of its own for a model that it cannot read
         if isinstance(error, OSError) and error.errno:
             raise
-        raise InputError(f"Cannot load the model {name!r}: {_first_line(error)}. Choose another --model.") from error
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(f"Cannot load the model {name!r}: {first_line(error)}. Choose another --model.") from error
 
 
 def _stage_transformer(name: str, revision: str, source: Path, folder: Path) -> None:

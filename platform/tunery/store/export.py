@@ -10,11 +10,11 @@ from xxhash import xxh3_128
 from tunery.common.errors import InputError
 from tunery.data.seen import seen_files
 from tunery.store.backbones import check_backbone
-from tunery.store.files import link, replacing, write_array, write_json
+from tunery.store.files import link, replacing, tensor_names, write_array, write_json
 from tunery.store.ledger import Trial
 from tunery.store.run_folder import RunFolder
 from tunery.store.task_folder import TaskFolder
-from tunery.store.verification import check_weights, require_working
+from tunery.store.verification import require_working
 from tunery_trainables.assembly import config_type
 from tunery_trainables.decisions.base import Decision
 from tunery_trainables.decisions.blend import Blend
@@ -80,7 +80,7 @@ def _check_files(task: TaskFolder, members: list[Trial]) -> None:
     for trial in members:
         for file in task.weights(trial):
             try:
-                check_weights(file)
+                tensor_names(file)
             except InputError as error:
                 raise InputError(f"{error} Or delete it, and `tunery ensemble` leaves that trial out.") from error
     for backbone in {trial.backbone for trial in members if trial.backbone}:

@@ -62,7 +62,7 @@ def read_json(path: Path) -> Any:
 
 
 def tensor_names(path: Path) -> list[str]:
-    """Reads only the header, which must account for the file's whole size."""
+    """Names a file that is missing or cut short. Only the header is read, which must account for the whole size."""
     with naming_damage(path), safe_open(path, "numpy") as tensors:
         return tensors.keys()
 

@@ -8,11 +8,10 @@ from pathlib import Path
 from shutil import copystat
 
 import numpy as np
-from safetensors import safe_open
 
 from tunery.common.errors import InputError
 from tunery.store.backbones import check_backbone
-from tunery.store.files import link, remove
+from tunery.store.files import link, remove, tensor_names
 from tunery.store.task_folder import TaskFolder
 from tunery_trainables.errors import naming_damage
 from tunery_trainables.model import Model
@@ -20,18 +19,12 @@ from tunery_trainables.model import Model
 ATTEMPTS = 3  # to get hold of a model that is being replaced
 
 
-def check_weights(file: Path) -> None:
-    """Name a file that is missing or cut short. Only its header is read."""
-    with naming_damage(file), safe_open(file, "numpy"):
-        pass
-
-
 def require_whole(model: Model, known_as: str | Path) -> None:
     """Check the model's files, which takes no torch and no plug-in. Errors call its folder `known_as`."""
     with _calling(model.folder, known_as):
         for member in model.manifest["members"]:
             for state in member["states"]:
-                check_weights(model.folder / state)
+                tensor_names(model.folder / state)
             if member["backbone"]:
                 check_backbone(model.folder / member["backbone"])
         for file in model.folder.glob("*.npy"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from tunery.store.run_folder import RunFolder
-from tunery.tracking.addresses import EMBEDDED, database_file, logged_to
+from tunery.tracking.addresses import EMBEDDED, database_file, is_databricks, logged_to
 
 PORT = 5000
 KIND, SWEEP = "tunery.kind", "tunery.sweep"
@@ -45,7 +45,7 @@ def run_page(experiment: str, run_id: str, artifact: str | None = None) -> str:
 def how_to_open(run: RunFolder, run_id: str) -> str | None:
     """The link to a sweep's page, with the command that serves it unless a server does."""
     uri, page = logged_to(run), f"/#/runs/{run_id}"
-    if uri is None or uri.startswith("databricks"):
+    if uri is None or is_databricks(uri):
         return None
     if uri.startswith("http"):
         return uri.rstrip("/") + page

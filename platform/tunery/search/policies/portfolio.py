@@ -50,7 +50,7 @@ class Portfolio:
 
     def _options_in(self, space: Space) -> list[Option]:
         """None if the sweep names a model that the evidence cannot weigh against the others."""
-        named = [model for model in space.task.models if model not in self.evidence.backbones]
+        named = list(space.task.models)
         named += [arm.model for arm in space.arms.values() if arm.model and arm.model not in space.models]
         if any(model not in self.evidence.backbones for model in named):
             return []
