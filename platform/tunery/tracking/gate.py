@@ -163,7 +163,7 @@ def _shared_columns(challenger: Model, holder: Model) -> tuple[list[int], list[s
     ours, theirs = ({label_key(label): label for label in model.problem.labels} for model in (challenger, holder))
     added = [label for key, label in ours.items() if key not in theirs]
     lost = [label for key, label in theirs.items() if key not in ours]
-    if type(holder.problem) is not type(challenger.problem) or (not holder.problem.classes and (added or lost)):
+    if not holder.problem.is_of_same_kind(challenger.problem) or (not holder.problem.classes and (added or lost)):
         before, now = (listing(model.problem.labels) or "numbers" for model in (holder, challenger))
         raise PromotionRefused(f"The classes have changed from {before} to {now}. Use another name, or --force.")
     if lost:

@@ -45,6 +45,9 @@ class Problem(ABC):
         """Sequences per row."""
         return self.width // self.outputs
 
+    def is_of_same_kind(self, other: "Problem") -> bool:
+        return type(self) is type(other)
+
     def to_dict(self) -> dict[str, Any]:
         """Fingerprints hash this, so a new key would stop stored runs from resuming."""
         return {"kind": self.kind, "labels": self.labels}
